@@ -1,0 +1,1 @@
+"""Geometry: lens, mounting, lining surface, odometry and chainage."""

@@ -1,0 +1,22 @@
+"""Encoder counts to distance travelled."""
+
+import math
+from typing import Annotated
+
+import msgspec
+
+from calibration.settings import Positive, Settings
+
+
+class Wheel(Settings, frozen=True):
+    """The measuring wheel. Every edge of the quadrature signal counts, so a 250-line encoder gives 1000."""
+
+    diameter_mm: Positive = 200.0
+    counts_per_turn: Annotated[int, msgspec.Meta(ge=1, le=2**24)] = 1000
+
+    @property
+    def m_per_count(self) -> float:
+        return math.pi * self.diameter_mm / 1000 / self.counts_per_turn
+
+    def counts(self, distance_m: float) -> int:
+        return round(distance_m / self.m_per_count)

@@ -1,0 +1,1 @@
+"""Pixels to cracks: networks, data sets, training, scores, runtimes and shipped weights."""

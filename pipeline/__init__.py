@@ -1,0 +1,1 @@
+"""The stage graph and what it yields: transport, stages, supervisor, register and CLI."""

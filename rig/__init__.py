@@ -1,0 +1,1 @@
+"""The vehicle: its configuration, its devices and the run format."""

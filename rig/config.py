@@ -1,0 +1,90 @@
+"""rig.toml: the whole vehicle. With no file, or an empty one, this is the reference rig."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from calibration.errors import InputError
+from calibration.odometry import Wheel
+from calibration.settings import Settings, convert, read_toml
+from calibration.tunnel import Tunnel
+from calibration.view import BoreView
+from rig.cameras.settings import CameraSettings
+from rig.sync.settings import ControllerSettings, EncoderSettings, FlashSettings, TriggerSettings
+
+MAX_CAMERAS = 64
+SIDE_OVERLAP = 0.1
+
+Codec = Literal["lossless", "raw", "jpeg"]
+
+
+class RecordingSettings(Settings, frozen=True):
+    codec: Codec = "lossless"
+    jpeg_quality: Annotated[int, msgspec.Meta(ge=50, le=100)] = 95
+    segment_frames: Annotated[int, msgspec.Meta(ge=1)] = 200
+    buffer_frames: Annotated[int, msgspec.Meta(ge=2, le=1024)] = 8
+
+
+class AnalysisSettings(Settings, frozen=True):
+    model: str = "live"
+    backend: Literal["auto", "cpu", "tensorrt"] = "auto"
+    workers: Annotated[int, msgspec.Meta(ge=0, le=256)] = 0
+
+
+class RigConfig(Settings, frozen=True):
+    cameras: tuple[CameraSettings, ...] = msgspec.field(name="camera")
+    tunnel: Tunnel = Tunnel()
+    wheel: Wheel = Wheel()
+    trigger: TriggerSettings = TriggerSettings()
+    controller: ControllerSettings = ControllerSettings()
+    flash: FlashSettings = FlashSettings()
+    encoder: EncoderSettings | None = None
+    recording: RecordingSettings = RecordingSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
+
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.cameras) <= MAX_CAMERAS:
+            raise ValueError(f"a rig has from 1 to {MAX_CAMERAS} cameras, not {len(self.cameras)}")
+        for key in ("name", "serial"):
+            values = [getattr(camera, key).casefold() for camera in self.cameras]
+            if repeated := [value for value in values if value and values.count(value) > 1]:
+                raise ValueError(f"two cameras have the {key} {repeated[0]!r}")
+        for camera in self.cameras:
+            if math.hypot(camera.right_m, camera.up_m) >= self.tunnel.radius_m:
+                raise ValueError(f"right_m and up_m put camera {camera.name} outside the tunnel")
+
+    def view(self, camera: int) -> BoreView:
+        return BoreView(self.cameras[camera], self.tunnel)
+
+
+def load_config(path: Path | None) -> RigConfig:
+    return resolve_config(read_toml(path) if path else {}, path or Path("rig.toml"))
+
+
+def resolve_config(table: dict[str, Any], path: Path) -> RigConfig:
+    """Gives each camera the keys of `[all_cameras]`, a name, and its place in an even fan about the crown."""
+    table = dict(table)
+    shared = table.pop("all_cameras", {})
+    listed = table.pop("camera", [{}] * 8)
+    if not isinstance(listed, list):
+        raise InputError(f"{path}: write [[camera]], with double brackets, above each camera's keys.")
+    spec = convert({"all_cameras": shared, "camera": listed}, _CameraTables, path)
+    step_deg = spec.all_cameras.field_deg * (1 - SIDE_OVERLAP)
+    table["camera"] = [
+        {"name": f"cam{index + 1}", "angle_deg": _fan_deg(index, len(listed), step_deg)} | shared | own
+        for index, own in enumerate(listed)
+    ]
+    return convert(table, RigConfig, path)
+
+
+class _CameraTables(Settings, frozen=True):
+    """Checked before merging, so that an error names the table where the key was typed."""
+
+    all_cameras: CameraSettings
+    camera: list[CameraSettings]
+
+
+def _fan_deg(index: int, count: int, step_deg: float) -> float:
+    return round((index - (count - 1) / 2) * min(step_deg, 360 / count), 6)

@@ -1,0 +1,1 @@
+"""The serial devices: sync controller, encoders and flash controllers."""

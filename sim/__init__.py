@@ -1,0 +1,1 @@
+"""Stand-ins for the vehicle: lining renderer, replay and device emulators."""
