@@ -1,0 +1,103 @@
+"""The model format: a folder with `model.onnx` and `manifest.json`."""
+
+import hashlib
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+
+from models.errors import ModelInputError
+
+VERSION = 1
+SHIPPED = Path(__file__).parent / "shipped"
+PRESETS = {"live": "linenet"}
+
+Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
+Pixels = Annotated[int, msgspec.Meta(ge=0, le=8192)]
+
+
+class Decision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Pixels above `threshold` form candidates. One is a crack if, summed along its centreline,
+    probability in excess of `doubt` reaches `evidence_px`: a faint crack has to be long."""
+
+    threshold: Probability = 0.4
+    doubt: Probability = 0.6
+    evidence_px: Annotated[float, msgspec.Meta(ge=0)] = 8.0
+
+
+class Tiling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Sides are padded to a `multiple`. Beyond `max_px` the image is cut up, with `margin_px` of context."""
+
+    multiple: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 32
+    max_px: Pixels = 4096
+    margin_px: Pixels = 192
+
+    def __post_init__(self) -> None:
+        if self.max_px % self.multiple or self.margin_px % self.multiple or self.max_px <= 2 * self.margin_px:
+            raise ValueError("max_px and margin_px must be multiples, with max_px above twice margin_px")
+
+
+class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The network takes int8 local contrast as (1, height, width), and gives crack logits in units of
+    `logit_step` as (1, height / cell, width / cell, cell²)."""
+
+    version: int
+    name: str
+    precision: Literal["int8", "fp32"]
+    cell: Annotated[int, msgspec.Meta(ge=1, le=32)]
+    logit_step: Annotated[float, msgspec.Meta(gt=0)]
+    input: Literal["local-contrast"] = "local-contrast"
+    classes: tuple[Literal["crack"]] = ("crack",)
+    tiling: Tiling = Tiling()
+    decision: Decision = Decision()
+    training_data: tuple[str, ...] = ()
+    scores: dict[str, dict[str, float]] = {}
+
+
+class Model(msgspec.Struct, frozen=True):
+    manifest: Manifest
+    onnx: bytes
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.onnx).hexdigest()
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "model.onnx").write_bytes(self.onnx)
+        (folder / "manifest.json").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob("*/manifest.json"))
+
+
+def model_folder(choice: str) -> Path:
+    """`choice` is a preset, a shipped model's name, or the path of a model's folder or of a file in it."""
+    if (name := PRESETS.get(choice, choice)) in shipped_names():
+        return SHIPPED / name
+    path = Path(choice)
+    if not path.exists():
+        names = ", ".join([*PRESETS, *shipped_names()])
+        raise ModelInputError(f"No model {choice!r}. Give one of {names}, or the path of a model's folder.")
+    return path if path.is_dir() else path.parent
+
+
+def load_model(choice: str) -> Model:
+    folder = model_folder(choice)
+    path = folder / "manifest.json"
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
+            raise ModelInputError(f"{path}: model format {version} is newer than {VERSION}. Upgrade tunnelrig.")
+        return Model(msgspec.json.decode(text, type=Manifest), (folder / "model.onnx").read_bytes())
+    except OSError as error:
+        raise ModelInputError(
+            f"{error.filename}: {error.strerror}. A model's folder holds manifest.json and model.onnx."
+        ) from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ModelInputError(f"{path}: {error}. Correct it, or export the model again.") from error

@@ -1,0 +1,1 @@
+"""Ways to run an ONNX model, behind one interface."""

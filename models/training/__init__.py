@@ -1,0 +1,1 @@
+"""Training and export. It needs the `train` extra."""

@@ -1,0 +1,121 @@
+"""Training crops: where they are cut, and how they are varied."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from models.contrast import local_contrast
+from models.datasets import Example, examples
+from models.images import Grey
+from models.skeleton import skeletonise
+from models.training.recipe import Recipe
+
+BODY, CENTRELINE = 1, 2
+_THINNEST = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))  # labels miss the crack by a pixel or two
+_ON_CRACK_SHARE = 0.55
+_HARD_SPOTS = 3000
+
+
+class Picture:
+    """An image in memory, with labels of 0, BODY and CENTRELINE."""
+
+    def __init__(self, example: Example, zoom: tuple[float, float]) -> None:
+        self.zoom = zoom
+        self.image, mask = example.read()
+        line = skeletonise(mask).view(np.uint8)
+        self.labels = (mask | cv2.dilate(line, _THINNEST)) + line
+        self.on_crack = np.argwhere(line)[::8, ::-1]
+
+
+class Spot(msgspec.Struct, frozen=True):
+    picture: Picture
+    centre: NDArray[np.float64]
+
+
+class Batch(msgspec.Struct, frozen=True):
+    spots: list[Spot]
+    contrast: NDArray[np.int8]
+    labels: Grey
+
+
+class Crops:
+    """An endless, seeded supply of batches, which returns to the spots where the network cried crack."""
+
+    def __init__(self, recipe: Recipe, folders: Sequence[Path], seed: int) -> None:
+        self._recipe = recipe
+        self._random = np.random.default_rng([recipe.seed, seed])
+        self._noise = self._random.standard_normal((recipe.crop_px * 4,) * 2, np.float32)
+        self._hard: deque[Spot] = deque(maxlen=_HARD_SPOTS)
+        self._pictures: list[Picture] = []
+        weights = []
+        for source, folder in zip(recipe.sets, folders, strict=True):
+            pictures = [Picture(example, source.zoom) for example in examples(folder, "train")]
+            sides = np.sqrt([picture.image.size for picture in pictures])
+            weights.append(sides / sides.sum() * source.weight)
+            self._pictures += pictures
+        self._cumulative = np.cumsum(np.concatenate(weights))
+
+    def batch(self) -> Batch:
+        size, side = self._recipe.batch, self._recipe.crop_px
+        batch = Batch(
+            [self._spot() for _ in range(size)],
+            np.empty((size, side, side), np.int8),
+            np.empty((size, side, side), np.uint8),
+        )
+        for spot, contrast, labels in zip(batch.spots, batch.contrast, batch.labels, strict=True):
+            local_contrast(self._relit(self._cut(spot, labels)), contrast)
+        return batch
+
+    def remember(self, spot: Spot) -> None:
+        self._hard.append(spot)
+
+    def _spot(self) -> Spot:
+        random = self._random
+        if random.random() < self._recipe.hard_share * min(1, len(self._hard) / 300):
+            return self._hard[random.integers(len(self._hard))]
+        picture = self._pictures[np.searchsorted(self._cumulative, random.random() * self._cumulative[-1])]
+        size, reach = np.array(picture.image.shape[::-1]), self._recipe.crop_px * 0.4
+        if len(picture.on_crack) and random.random() < _ON_CRACK_SHARE:
+            centre = random.choice(picture.on_crack) + random.uniform(-reach, reach, 2)
+        else:
+            centre = random.uniform(0, size)
+        margin = np.minimum(reach, size / 2)
+        return Spot(picture, np.clip(centre, margin, size - margin))
+
+    def _cut(self, spot: Spot, labels: Grey) -> Grey:
+        random, side = self._random, self._recipe.crop_px
+        # Resampling softens a one-pixel crack, so some crops are only turned by right angles.
+        exact = random.random() < 0.4
+        angle = random.integers(4) * math.pi / 2 if exact else random.uniform(0, math.tau)
+        step = 1 if exact else math.exp(-random.uniform(*np.log(spot.picture.zoom)))
+        cos, sin, mirror = math.cos(angle), math.sin(angle), random.choice([-1, 1])
+        turn = np.array([[cos * mirror, -sin], [sin * mirror, cos]]) * step
+        origin = np.rint(spot.centre + random.uniform(-12, 12, 2) - turn @ [side / 2, side / 2])
+
+        def warp(source: Grey, interpolation: int) -> Grey:
+            flags, matrix = interpolation | cv2.WARP_INVERSE_MAP, np.column_stack([turn, origin])
+            warped = cv2.warpAffine(source, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
+            return np.asarray(warped, np.uint8)
+
+        labels[:] = warp(spot.picture.labels, cv2.INTER_NEAREST)
+        return warp(spot.picture.image, cv2.INTER_LINEAR)
+
+    def _relit(self, crop: Grey) -> Grey:
+        random, side = self._random, self._recipe.crop_px
+        mean = cv2.mean(crop)[0] + 1
+        brightness = np.clip(mean * math.exp(random.uniform(-0.5, 0.3)), 25, 200)
+        curve = brightness * ((np.arange(256) + 1) / mean) ** math.exp(random.uniform(-0.5, 0.4))
+        image = cv2.LUT(crop, curve.astype(np.float32))
+        if (focus := random.random()) < 0.3:
+            blurred = cv2.GaussianBlur(image, (5, 5), random.uniform(0.4, 1.1))
+            image = blurred if focus < 0.2 else cv2.addWeighted(image, 1.8, blurred, -0.8, 0)
+        top, left = random.integers(len(self._noise) - side, size=2)
+        noise = self._noise[top : top + side, left : left + side]
+        sigma = max(0.0, random.uniform(-2, 3))
+        return np.asarray(cv2.addWeighted(image, 1, noise, sigma, 0, dtype=cv2.CV_8U), np.uint8)

@@ -1,0 +1,75 @@
+"""FP32 to INT8 as quantise/dequantise nodes, in the one form that both TensorRT and OpenVINO take:
+signed and symmetric throughout, weights by channel, and biases left alone."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from models.runtimes.cpu import compile_onnx
+
+LOGIT_STEP = 1 / 16
+_KEPT_PERCENT = 99.999  # cracks are the rare large activations, so hardly any may be clipped
+
+
+def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> onnx.ModelProto:
+    """`source` casts its int8 input first and transposes its output last. The result gives int8 logits."""
+    model = onnx.ModelProto()
+    model.CopyFrom(source)
+    graph = model.graph
+    nodes = list(graph.node)
+    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    convolutions = [node for node in nodes if node.op_type == "Conv"]
+    enlargers = [node for node in nodes if node.op_type == "Resize"]
+    stem_input = convolutions[0].input[0]
+    steps = _calibrate(source, {node.input[0] for node in convolutions[1:] + enlargers}, batches)
+    steps |= {node.output[0]: steps[node.input[0]] for node in enlargers} | {stem_input: 1.0}
+    rewritten = []
+
+    def add(operator: str, name: str, output: str, step: Any, **attributes: Any) -> None:
+        scale, zero = f"{output}.scale", f"{output}.zero"
+        graph.initializer.append(numpy_helper.from_array(np.asarray(step, np.float32), scale))
+        graph.initializer.append(numpy_helper.from_array(np.zeros(np.shape(step), np.int8), zero))
+        rewritten.append(helper.make_node(operator, [name, scale, zero], [output], output, **attributes))
+
+    for node in nodes:
+        if node.op_type == "Conv":
+            name = node.input[1]
+            step = np.maximum(np.abs(weights[name]).max(axis=(1, 2, 3)), 1e-8) / 127
+            levels = np.rint(weights[name] / step[:, None, None, None]).astype(np.int8)
+            graph.initializer.remove(next(tensor for tensor in graph.initializer if tensor.name == name))
+            graph.initializer.append(numpy_helper.from_array(levels, f"{name}.int8"))
+            add("DequantizeLinear", f"{name}.int8", name, step, axis=0)
+        if node is nodes[-1]:
+            add("QuantizeLinear", node.input[0], "logits.int8", LOGIT_STEP)
+            node.input[0] = "logits.int8"
+        rewritten.append(node)
+        if (name := node.output[0]) in steps:
+            node.output[0] = f"{name}.float"
+            add("QuantizeLinear", f"{name}.float", f"{name}.int8", steps[name])
+            add("DequantizeLinear", f"{name}.int8", name, steps[name])
+    graph.ClearField("node")
+    graph.ClearField("value_info")
+    graph.node.extend(rewritten)
+    graph.output[0].type.tensor_type.elem_type = TensorProto.INT8
+    return model
+
+
+def _calibrate(
+    source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]
+) -> dict[str, float]:
+    """The size of one level for each of those activations."""
+    names = sorted(tensors)
+    probe = onnx.ModelProto()
+    probe.CopyFrom(source)
+    probe.graph.ClearField("output")
+    probe.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names)
+    network = compile_onnx(probe.SerializeToString(), threads=0)
+    peaks = [
+        [np.percentile(np.abs(values), _KEPT_PERCENT) for values in network(batch).to_tuple()]
+        for batch in batches
+    ]
+    return {name: max(float(peak), 1e-6) / 127 for name, peak in zip(names, np.mean(peaks, 0), strict=True)}

@@ -1,0 +1,13 @@
+"""Allocator settings for processes that handle whole frames."""
+
+import ctypes
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGEST_REUSED_BYTES = 32 << 20  # glibc's limit
+
+
+def reuse_large_buffers() -> None:
+    """By default glibc returns each freed frame to the kernel, and the page faults cost more than the work."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED_BYTES)
+    libc.mallopt(_M_TRIM_THRESHOLD, 8 * _LARGEST_REUSED_BYTES)
