@@ -1,0 +1,1 @@
+"""Bench cameras: a GenTL producer of our own, and the Python that drives it."""
