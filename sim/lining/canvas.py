@@ -14,6 +14,8 @@ Field = NDArray[np.float32]
 
 CELL_PX = 16
 BLUR_PX = 0.6
+# Longer than any straight piece of a line.
+NEAR_PX = 200
 
 
 class Window:
@@ -66,7 +68,20 @@ class Canvas:
         self.region = Region.around(window.corners + self._vehicle, circumference_m, window.slack_m / 2)
 
     def to_pixels(self, points: Points) -> Points:
-        return self.window.view.to_pixels(points - self._vehicle) - self.window.origin_px
+        pixels: Points = self.window.view.to_pixels(points - self._vehicle) - self.window.origin_px
+        return pixels
+
+    def sees(self, points: Points, pixels: Points) -> NDArray[np.bool_]:
+        """Whether each point is in or near the window, given where `to_pixels` put it.
+
+        Far outside its field, a lens model can fold points back into the image. Those don't map back.
+        """
+        middle = np.array(self.window.shape[::-1]) / 2
+        near = np.asarray((np.abs(pixels - middle) < middle + NEAR_PX).all(axis=1), np.bool_)
+        if near.any():
+            back = self.window.view.to_lining(pixels[near] + self.window.origin_px) + self._vehicle
+            near[near] = np.abs(back - points[near]).max(axis=1) < self.window.slack_m
+        return near
 
     def patch(self, u: Points, v: Points, half_length_m: float, half_width_m: float) -> Patch | None:
         """The cells that cover a rectangle, given each corner's coordinates from the rectangle's centre."""

@@ -5,6 +5,7 @@ Paths are built as complex numbers about zero, which makes turning and scaling t
 
 import cmath
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from sim.lining.chance import Values, log_uniform, ripple
 from sim.lining.strokes import Stroke
 
-Path = NDArray[np.complex128]
+Path = NDArray[np.complexfloating]
 
 # Each pair of figures is a point on a grid 4 wide and 8 high.
 DIGITS = (
@@ -34,8 +35,8 @@ def pen_mark(rng: Generator, along_m: float, round_m: float) -> list[Stroke]:
     """A ring, a cross, an arrow, a scribble or a number, in marker, pencil or chalk."""
     size_m = log_uniform(rng, 0.03, 0.12)
     t = np.linspace(0, 1, 90)
-    shapes = (
-        lambda: [np.exp(1j * t * rng.uniform(5.5, 8)) * (1 + 0.15 * t) + 0.3 * np.cos(t * 7)],
+    shapes: tuple[Callable[[], list[Path]], ...] = (
+        lambda: [_loop(t, rng.uniform(5.5, 8))],
         lambda: [_line(-1 - 1j, 1 + 1j), _line(-1 + 1j, 1 - 0.8j)],
         lambda: [_line(-2, 1), _line(0.4 + 0.4j, 1), _line(0.4 - 0.4j, 1)],
         lambda: [3 * t - 1.5 + 0.3 * np.exp(1j * t * rng.uniform(15, 35)) + 0.25j * ripple(rng, 90, 2.5)],
@@ -107,7 +108,7 @@ def wire(rng: Generator, along_m: float, round_m: float) -> list[Stroke]:
 
 
 def cobweb(rng: Generator, along_m: float, round_m: float) -> list[Stroke]:
-    """Threads fanning out from a point and slack ones between them, bright in the flash or black with dust."""
+    """A fan of threads with slack ones between them, bright in the flash or black with dust."""
     pose = _any_way(rng) * log_uniform(rng, 0.05, 0.2)
     darkness = rng.uniform(0.3, 0.6) if rng.random() < 0.4 else -rng.uniform(0.5, 1.1)
     count = int(rng.integers(3, 7))
@@ -133,6 +134,11 @@ def _any_way(rng: Generator) -> complex:
 def _line(start: complex, end: complex, bow: float = 0.0, count: int = 48) -> Path:
     t = np.arange(count) / (count - 1)
     return np.asarray(start + (end - start) * (t + 2j * bow * t * (1 - t)), np.complex128)
+
+
+def _loop(t: Values, angle: float) -> Path:
+    """A freehand ring, whose ends miss each other."""
+    return np.asarray(np.exp(1j * t * angle) * (1 + 0.15 * t) + 0.3 * np.cos(t * 7), np.complex128)
 
 
 def _number(rng: Generator) -> list[Path]:

@@ -99,14 +99,14 @@ class Plate(Mark):
     ramp: float = 0.0
 
     def distance_m(self, u: Field, v: Field) -> Field:
-        across = np.abs(v) - self.half_width_m
+        across: Field = np.abs(v) - np.float32(self.half_width_m)
         if self.half_length_m >= ENDLESS_M:
             return across
         if self.taper:
             across += np.maximum(u + self.half_length_m, 0) * (
                 self.taper * self.half_width_m / self.half_length_m / 2
             )
-        along = np.abs(u) - self.half_length_m
+        along: Field = np.abs(u) - np.float32(self.half_length_m)
         if not self.corner_m:
             return np.maximum(along, across)
         corner = self.corner_m + (u > 0) * np.float32(self.nose_m) if self.nose_m else self.corner_m

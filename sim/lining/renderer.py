@@ -1,10 +1,10 @@
 """What one camera of the rig sees of a lining."""
 
 import math
+import struct
 import zlib
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -38,14 +38,14 @@ class Renderer:
             corners, lining.tunnel.circumference_m, max(window.slack_m for window in self._windows)
         )
         # Cameras that fire together must not share their noise.
-        self._camera = zlib.crc32(msgspec.json.encode([optics.angle_deg, optics.ahead_m, optics.tilt_deg]))
+        self._camera = zlib.crc32(struct.pack("<3d", optics.angle_deg, optics.ahead_m, optics.tilt_deg))
         rng = lining.scenery.dice.rng(Topic.SHOT, self._camera)
         self._half_size_px = np.array([optics.width, optics.height]) / 2
         self._hot_spot_px = self._half_size_px * rng.uniform(0.85, 1.15, 2)
         self._grey_level = lining.scenery.grey_level * rng.uniform(0.95, 1.05)
 
     def frame(self, along_m: float, shot: int, into: NDArray[np.uint8] | None = None) -> NDArray[np.uint8]:
-        """The image with the vehicle at `along_m`. `shot` seeds the sensor's noise and the flash's strength."""
+        """The image with the vehicle at `along_m`. `shot` seeds the noise and the flash's strength."""
         image = np.empty(self._shape, np.uint8) if into is None else into
         if image.shape != self._shape or image.dtype != np.uint8:
             raise ValueError(f"`into` must be uint8 of shape {self._shape}, not {image.dtype} {image.shape}")
@@ -66,7 +66,7 @@ class Renderer:
 
     def _flash(self, pixels: Points) -> Points:
         squared = ((pixels - self._hot_spot_px) ** 2).sum(axis=-1) / (self._half_size_px**2).sum()
-        return np.asarray((1 - FALL_OFF) ** squared, np.float64)
+        return np.asarray((1 - FALL_OFF) ** np.minimum(squared, 1.5), np.float64)
 
 
 def _split(side_px: int) -> list[tuple[int, int]]:

@@ -26,7 +26,7 @@ from sim.lining.tile_cracks import label, paint_crack
 # Making up a tunnel costs more than painting a tile of it. All of its tiles go to one split.
 TILES_PER_TUNNEL = 8
 VAL_EVERY = 12
-CRACKED = 0.58
+CRACKED = 0.55
 ON_PHOTOGRAPH = 1 / 3
 
 AREAS: tuple[Maker[Mark], ...] = (*STAINS, weathering.seepage, weathering.spalling)
@@ -58,7 +58,9 @@ def write_samples(
         split = "val" if tunnel % VAL_EVERY == 1 else "train"
         for number in range(first, min(first + TILES_PER_TUNNEL, count)):
             use_photograph = backgrounds and rng.random() < ON_PHOTOGRAPH
-            photograph = _crop(rng, backgrounds[rng.integers(len(backgrounds))]) if use_photograph else None
+            photograph = (
+                _crop(rng, backgrounds[int(rng.integers(len(backgrounds)))]) if use_photograph else None
+            )
             tile = _paint_tile(rng, scenery, spot, photograph)
             for folder, image in (("images", tile.image), ("masks", tile.mask)):
                 (out / split / folder / f"{number}.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
@@ -132,7 +134,9 @@ def _crop(rng: Generator, path: Path) -> Field:
         raise InputError(f"{path}: not an image that can be read. Leave it out of the backgrounds.")
     side = min(round(TILE_PX * log_uniform(rng, 0.7, 1.6)), *photograph.shape)
     top, left = (rng.integers(size - side + 1) for size in photograph.shape)
-    square = np.rot90(photograph[top : top + side, left : left + side], rng.integers(4)).astype(np.float32)
+    square = np.rot90(photograph[top : top + side, left : left + side], int(rng.integers(4))).astype(
+        np.float32
+    )
     method = cv2.INTER_AREA if side > TILE_PX else cv2.INTER_CUBIC
     resized = cv2.resize(square, (TILE_PX, TILE_PX), interpolation=method)
     return np.asarray(resized / max(float(square.mean()), 20), np.float32)

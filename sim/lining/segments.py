@@ -83,8 +83,8 @@ class Mould:
             (0, 0, 0.08), (1.5, 0.35), (9, 1),
         )  # fmt: skip
         grout_hole = Profile.of(
-            (-30, 0, steel), (-24, 0, steel * 1.2), (-22, 0, 0.15), (-17, 0, steel * 0.7), (-8, 0, steel * 0.8),
-            (-6, 0.2), (-2, 0.45), (0, 0.7), (2, lip * 0.9), (18, 1),
+            (-30, 0, steel), (-24, 0, steel * 1.2), (-22, 0, 0.15), (-17, 0, steel * 0.7),
+            (-8, 0, steel * 0.8), (-6, 0.2), (-2, 0.45), (0, 0.7), (2, lip * 0.9), (18, 1),
         )  # fmt: skip
         return Mould(
             joint_mm=log_uniform(rng, 12, 32),

@@ -60,7 +60,7 @@ def _noise(rng: Generator, slope: float, longest_px: float) -> Field:
     gain = (squared + longest_px**-2) ** (-slope / 2) * np.exp(-4 * squared)
     white = rng.standard_normal((TABLE_PX, gain.shape[1] * 2), np.float32).view(np.complex64)
     noise: Field = fft.irfft2(white * gain)
-    return (noise - noise.mean()) / noise.std()
+    return np.asarray((noise - noise.mean()) / noise.std(), np.float32)
 
 
 @dataclass(frozen=True)

@@ -34,11 +34,11 @@ class TileView:
         self._turn = np.array([[cos, sin], [-sin, cos]]) * [1, either_sign(rng)]
 
     def to_lining(self, pixels: Points) -> Points:
-        return (pixels - MIDDLE_PX) @ self._turn * self.m_per_px + self._centre
+        return np.asarray((pixels - MIDDLE_PX) @ self._turn * self.m_per_px + self._centre, np.float64)
 
     def to_pixels(self, lining: Points) -> Points:
         flat = (lining.reshape(-1, 2) - self._centre) @ self._turn.T
-        return (flat / self.m_per_px + MIDDLE_PX).reshape(lining.shape)
+        return np.asarray(flat / self.m_per_px + MIDDLE_PX, np.float64).reshape(lining.shape)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Exposure:
         )
 
     def signal_to_noise(self, width_px: float, darkness: float, tone: float, texture: float) -> float:
-        """For the middle of a line on a surface of reflectance `tone`, with a fine texture of that deviation."""
+        """At the middle of a line, on a surface whose mean is `tone` and deviation `texture`."""
         blur_px = math.hypot(BLUR_PX, self.defocus_px)
         depth = darkness * tone * math.erf(width_px / (math.sqrt(8) * blur_px))
         sensor = noise_levels(self.grey_level * tone) * self.noisiness / (self.grey_level * self.contrast)
@@ -71,7 +71,7 @@ class Exposure:
         if self.defocus_px:
             image = np.asarray(cv2.GaussianBlur(image, (0, 0), self.defocus_px), np.float32)
         if self.contrast != 1:
-            image = np.maximum(image, 0.01) ** self.contrast
+            image = np.asarray(np.maximum(image, 0.01) ** self.contrast, np.float32)
         slope = (canvas.window.corners_px / TILE_PX - 0.5) @ rng.normal(0, 0.18, 2)
         grey = read_out(rng, image * spread(self.grey_level * np.exp(slope)), self.noisiness)
         if self.jpeg_quality is None:

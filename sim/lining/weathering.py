@@ -81,12 +81,13 @@ def seepage(rng: Generator, along_m: float, round_m: float) -> list[Blot]:
 
 
 def spalling(rng: Generator, along_m: float, round_m: float) -> list[Blot]:
-    """A crater with a shadowed rim, then the stones exposed in it."""
+    """A crater with a shadowed rim, then its lumpy floor and the stones exposed in it."""
     size_m, floor = rng.uniform(0.045, 0.11), rng.uniform(0.6, 0.85)
     profile = Profile.of((-25, floor), (-8, floor * 0.85), (-2, floor * 0.55), (0, 0.8), (1.5, 1.12), (7, 1))
     crater = _blot(rng, along_m, round_m, size_m, rng.uniform(1, 1.8), profile)
     crater = replace(crater, angle=rng.normal(ROUND, 0.5), ragged_m=0.0025, gritty_m=0.0005)
-    blots = [crater]
+    lumps = Profile.of((-size_m * 900, 1.3), (-size_m * 650, 0.7), (-size_m * 450, 1.25), (-size_m * 300, 1))
+    blots = [crater, replace(crater, profile=lumps, ragged_m=size_m * 0.12, gritty_m=size_m * 0.07)]
     outline, centre = crater.outline(), np.array([along_m, round_m])
     for _ in range(round(size_m * 450)):
         place = centre + (outline[rng.integers(len(outline))] - centre) * 0.85 * math.sqrt(rng.random())
