@@ -15,7 +15,9 @@ import numpy as np
 from calibration.settings import Finite, Settings
 from calibration.tunnel import Points, Tunnel
 
-Side = Annotated[int, msgspec.Meta(ge=1, le=16384)]
+MAX_SIDE_PX = 16384
+
+Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE_PX)]
 
 # Eight of these, overlapping by a tenth, cover 270°.
 REFERENCE_FIELD_DEG = 37.0

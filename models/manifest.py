@@ -65,7 +65,9 @@ class Model(msgspec.Struct, frozen=True):
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "model.onnx").write_bytes(self.onnx)
-        (folder / "manifest.json").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
+        (folder / "manifest.json").write_bytes(
+            msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
+        )
 
 
 class _Versioned(msgspec.Struct):
@@ -93,7 +95,9 @@ def load_model(choice: str) -> Model:
     try:
         text = path.read_text(encoding="utf-8-sig")
         if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
-            raise ModelInputError(f"{path}: model format {version} is newer than {VERSION}. Upgrade tunnelrig.")
+            raise ModelInputError(
+                f"{path}: model format {version} is newer than {VERSION}. Upgrade tunnelrig."
+            )
         return Model(msgspec.json.decode(text, type=Manifest), (folder / "model.onnx").read_bytes())
     except OSError as error:
         raise ModelInputError(

@@ -1,6 +1,6 @@
 """Scores on centrelines, because labels are 1 to 17 px wide whatever the crack."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import cv2
 import msgspec
@@ -61,11 +61,14 @@ def count(predicted: NDArray[np.bool_], true: NDArray[np.bool_]) -> Counts:
     return Counts(true.size, *(int(np.count_nonzero(region)) for region in regions))
 
 
-def evaluate(finder: CrackFinder, examples: Iterable[Example]) -> dict[str, float]:
+def evaluate(
+    finder: CrackFinder, examples: Iterable[Example], on_image: Callable[[], None] = lambda: None
+) -> dict[str, float]:
     total = Counts()
     for example in examples:
         image, true = example.read()
         total += count(finder.cracks_and_mask(image)[1] > 0, true)
+        on_image()
     return total.scores()
 
 

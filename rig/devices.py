@@ -5,14 +5,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.errors import DeviceError as DeviceError
 from rig.events import Alarm, Exposure, Motion, SerialBytes, Trigger, TriggersEnded
 
 Pixels = NDArray[np.uint8]
 SyncEvent = Trigger | Motion | SerialBytes | Alarm | TriggersEnded
-
-
-class DeviceError(Exception):
-    """A device can't be used. The message names the device and the fix."""
 
 
 class Camera(Protocol):

@@ -64,7 +64,8 @@ class Exposure(Event, frozen=True):
     `connection` changes whenever the camera's counter may have restarted. `counter` is the number
     of pulses that the camera saw on its trigger line before this one, since that connection was
     armed, and never wraps; it is None where the camera has no such counter. The exposure began
-    within `slack_ns` of `time_ns`. `shift_m` moves an imported frame along and round the lining.
+    within `slack_ns` of `time_ns`. Only replay sets `uncertain` and `shift_m`, as it finds them in
+    the recorded Frame.
     """
 
     width: int
@@ -74,11 +75,16 @@ class Exposure(Event, frozen=True):
     connection: int = 0
     counter: int | None = None
     fault: str = ""
+    uncertain: bool = False
     shift_m: tuple[float, float] = (0.0, 0.0)
 
 
 class Frame(Event, frozen=True):
-    """A frame that belongs to a trigger. `camera` indexes the rig's cameras."""
+    """A frame that belongs to a trigger. `camera` indexes the rig's cameras.
+
+    An `uncertain` frame could belong to a neighbouring trigger. `shift_m` moves an imported frame
+    along and round the lining.
+    """
 
     camera: int
     trigger: Trigger
@@ -94,6 +100,13 @@ class Loss(Event, frozen=True):
     camera: int
     trigger: Trigger
     cause: str
+
+
+class Stray(Event, frozen=True):
+    """A frame that belongs to no trigger, as after a glitch on the trigger line. Its pixels aren't kept."""
+
+    camera: int
+    time_ns: int
 
 
 class Marker(Event, frozen=True):

@@ -57,7 +57,7 @@ class TrainingJob:
         if recipe_path.resolve() != (out / RECIPE).resolve():
             shutil.copyfile(recipe_path, out / RECIPE)
 
-    def run(self, on_step: Callable[[int], None], on_checkpoint: Callable[[Checkpoint], None]) -> None:
+    def run(self, on_checkpoint: Callable[[Checkpoint], None]) -> None:
         losses = []
         while self.trainer.step < self.recipe.steps:
             batch = self._crops.batch()
@@ -66,7 +66,6 @@ class TrainingJob:
             if max(false_areas) >= _HARD_AREA_PX:
                 self._crops.remember(batch.spots[int(np.argmax(false_areas))])
             step = self.trainer.step
-            on_step(step)
             if step % self.recipe.checkpoint_steps == 0 or step == self.recipe.steps:
                 on_checkpoint(self._save(statistics.fmean(losses)))
                 losses.clear()

@@ -41,12 +41,16 @@ class Trainer:
         # Without hardware for it, BF16 is several times slower than FP32.
         self._bf16 = self._device.type == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
         self.network = build_network(recipe).to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._kernels = [p for p in self.network.parameters() if p.ndim == 4 and p is not self.network.head.weight]
+        self._kernels = [
+            p for p in self.network.parameters() if p.ndim == 4 and p is not self.network.head.weight
+        ]
         # Muon takes matrices, so it steps flat views of the kernels.
         self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
         rest = [p for p in self.network.parameters() if all(p is not kernel for kernel in self._kernels)]
         self._optimisers = [
-            torch.optim.Muon(self._matrices, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.Muon(
+                self._matrices, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"
+            ),
             torch.optim.AdamW(rest, weight_decay=0, fused=True),
         ]
 
@@ -65,14 +69,18 @@ class Trainer:
             matrix.grad = _as_matrix(kernel.grad)
         left = (1 - (self.step - 1) / self._recipe.steps) / _DECAY_SHARE
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._recipe.learning_rate * min(self.step / _WARM_UP_STEPS, 1, left)
+            optimiser.param_groups[0]["lr"] = self._recipe.learning_rate * min(
+                self.step / _WARM_UP_STEPS, 1, left
+            )
             optimiser.step()
         return loss.item(), false_area.tolist()
 
     def save(self, path: Path) -> None:
         optimisers = [optimiser.state_dict() for optimiser in self._optimisers]
         partial = path.with_suffix(".partial")
-        torch.save({"step": self.step, "network": self.network.state_dict(), "optimisers": optimisers}, partial)
+        torch.save(
+            {"step": self.step, "network": self.network.state_dict(), "optimisers": optimisers}, partial
+        )
         partial.replace(path)
 
     def resume(self, path: Path) -> None:

@@ -1,9 +1,14 @@
-"""Allocator settings for processes that handle whole frames."""
+"""Getting the most from this machine's cores and memory."""
 
 import ctypes
+import os
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LARGEST_REUSED_BYTES = 32 << 20  # glibc's limit
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0))
 
 
 def reuse_large_buffers() -> None:

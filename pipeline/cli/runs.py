@@ -1,0 +1,147 @@
+"""The commands that make, check and replay runs."""
+
+from itertools import count
+from pathlib import Path
+
+import click
+
+from pipeline.cli import options
+
+
+@click.command()
+@click.option("--out", type=options.NEW_FOLDER, metavar="DIR", help="[default: demo, or demo-2 and so on]")
+@options.length
+@options.seed
+@options.config
+@options.analysis
+def demo(
+    out: Path | None, length: float, seed: int, config: Path | None, model: str | None, backend: str | None
+) -> None:
+    """Simulate a run, analyse it live, and compare with the truth.
+
+    The run goes into DIR/run and the register into DIR/result.
+    """
+    from pipeline.cli.simulating import simulate_run
+
+    names = (Path("demo" if number == 1 else f"demo-{number}") for number in count(1))
+    out = out or next(name for name in names if not name.exists())
+    rig = options.rig_config(config)
+    rig = options.overridden(rig, analysis=options.overridden(rig.analysis, model=model, backend=backend))
+    simulate_run(rig, out / "run", out / "result", length, seed)
+
+
+@click.command()
+@options.out("RUN", "The new run.")
+@options.length
+@options.seed
+@options.config
+@options.codec
+@options.segment_frames
+def simulate(out: Path, length: float, seed: int, config: Path | None, **recording: object) -> None:
+    """Record a synthetic run, with RUN/truth.csv."""
+    from pipeline.cli.simulating import simulate_run
+
+    simulate_run(options.rig_config(config, **recording), out, None, length, seed)
+
+
+@click.command()
+@click.argument("run", type=options.FOLDER)
+@options.out("RESULT", "The result's folder.")
+@click.option(
+    "--speed", type=options.Quantity(0.01, 1000), metavar="KMH", help="[default: as fast as it can]"
+)
+@options.analysis
+def replay(run: Path, out: Path, speed: float | None, model: str | None, backend: str | None) -> None:
+    """Analyse a recorded run, skipping no frame."""
+    from pipeline.cli.attending import attend, report
+    from pipeline.graph.plan import Devices, Plan
+    from pipeline.job import Job
+    from rig.config import AnalysisSettings
+    from rig.run.reader import DAMAGED, MISSING, Run
+    from rig.run.verify import file_damage
+
+    recorded = Run(run)
+    triggers = recorded.triggers()
+    plan = Plan(
+        run=str(run),
+        devices=Devices("sim.replay:ReplayedVehicle", {"triggers": len(triggers), "speed_kmh": speed}),
+        records=False,
+        paced=speed is not None,
+        result=str(out),
+        # The vehicle's own choice of model and runtime may not suit this machine.
+        analysis=options.overridden(AnalysisSettings(), model=model, backend=backend),
+    )
+    with Job(plan, recorded.manifest) as job:
+        summary = attend(job, len(triggers))
+    report(job, summary)
+    damage = [str(gap) for gap in summary.gaps if gap.cause in (DAMAGED, MISSING)]
+    if damage := damage or list(file_damage(recorded, triggers)):
+        click.echo(
+            f"Warning: {run} is damaged ({damage[0]}). Every whole frame was analysed.\n"
+            f"`tunnelrig verify {run}` lists the damage. Copy the run again if there is another copy.",
+            err=True,
+        )
+
+
+@click.command()
+@click.argument("run", type=options.FOLDER)
+def verify(run: Path) -> int:
+    """Check a run's checksums and frame account."""
+    from pipeline.cli.progress import counting
+    from rig.run import verify as checks
+    from rig.run.reader import Run
+
+    recorded = Run(run)
+    expected = len(recorded.triggers()) * len(recorded.cameras)
+    with counting("Checked", expected, "frames") as advance:
+        verdict = checks.verify(recorded, advance)
+    lost = sum(gap.frames for gap in verdict.gaps)
+    account = f"{verdict.frames_whole} frames whole + {lost} lost while recording"
+    if harmed := expected - verdict.frames_whole - lost:
+        account += f" + {harmed} damaged or missing"
+    click.echo(f"{verdict.triggers} triggers × {len(recorded.cameras)} cameras = {account}")
+    if verdict.frames_uncertain:
+        click.echo(f"{verdict.frames_uncertain} frames could belong to a neighbouring trigger.")
+    for line in [*(f"Gap: {gap}" for gap in verdict.gaps), *(f"Damage: {line}" for line in verdict.damage)]:
+        click.echo(line)
+    if verdict.damage:
+        click.echo(
+            f"{run} is damaged. Copy it again if there is another copy; `replay` uses every whole frame."
+        )
+        return 1
+    click.echo(f"{run} is intact.")
+    return 0
+
+
+@click.command("import")
+@click.argument("folder", type=options.FOLDER)
+@options.out("RUN", "The new run.")
+@options.config
+@options.mm_per_px
+@options.codec
+@options.segment_frames
+def import_(
+    folder: Path, out: Path, config: Path | None, mm_per_px: float | None, **recording: object
+) -> None:
+    """Make a run from images and a frames.csv.
+
+    frames.csv has the columns file, camera and chainage, and perhaps offset_mm.
+    """
+    from pipeline.cli.progress import counting
+    from pipeline.importing.importer import Importer
+    from pipeline.importing.listing import read_listing
+    from pipeline.machine import cores, reuse_large_buffers
+
+    if config and mm_per_px:
+        raise click.UsageError("Give --config or --mm-per-px, not both.", click.get_current_context())
+    reuse_large_buffers()
+    listing = read_listing(folder)
+    importer = Importer(listing, options.rig_config(config, **recording), mm_per_px, cores())
+    with counting("Imported", len(listing), "frames") as advance:
+        manifest = importer.write(out, advance)
+    first, last = (manifest.start.notation.write(item.chainage.metres) for item in (listing[0], listing[-1]))
+    cameras = ", ".join(camera.name for camera in manifest.config.cameras)
+    click.echo(f"{len(listing)} frames from {first} to {last} are in {out}. Cameras, in order: {cameras}.")
+
+
+COMMANDS = (demo, simulate, replay, verify, import_)

@@ -1,0 +1,28 @@
+"""How a failure is put to the user."""
+
+import os
+import traceback
+
+from calibration.errors import InputError
+from models.errors import BackendError, ModelInputError
+from rig.errors import DeviceError
+
+
+class JobError(Exception):
+    """A job or a check failed. The message names the cause."""
+
+
+def is_bad_input(error: BaseException) -> bool:
+    return isinstance(error, InputError | ModelInputError)
+
+
+def describe(error: BaseException) -> str:
+    """A line or two. TUNNELRIG_DEBUG=1 prints the traceback as well."""
+    if os.environ.get("TUNNELRIG_DEBUG"):
+        traceback.print_exception(error)
+    if is_bad_input(error) or isinstance(error, JobError | DeviceError | BackendError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    cause = str(error).strip().partition("\n")[0]
+    return f"Unexpected {type(error).__name__}: {cause}. Set TUNNELRIG_DEBUG=1 to see where."

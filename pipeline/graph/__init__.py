@@ -1,0 +1,1 @@
+"""The stage graph: its table, its messages, its transport and its supervisor."""

@@ -1,0 +1,105 @@
+"""Everything that travels between stages. One with a `camera` goes to that camera's own worker."""
+
+from pipeline.register.records import Located, Observation, Revised
+from rig.events import (
+    Alarm,
+    Event,
+    Exposure,
+    Frame,
+    Loss,
+    Marker,
+    Motion,
+    SerialBytes,
+    Stray,
+    Trigger,
+    TriggersEnded,
+)
+
+
+class Stop(Event, frozen=True):
+    """Ends the run: no more triggers, and everything under way is finished."""
+
+
+class Captured(Event, frozen=True):
+    """An exposure whose pixels are in the ring under `lease`. `cause` explains any gap before it."""
+
+    camera: int
+    exposure: Exposure
+    lease: int
+    cause: str
+
+
+class Quiet(Event, frozen=True):
+    """The camera had nothing to deliver at this time."""
+
+    camera: int
+    time_ns: int
+    cause: str
+
+
+class Matched(Event, frozen=True):
+    camera: int
+    frame: Frame
+    lease: int
+
+
+class Accounted(Event, frozen=True):
+    """Every camera has a frame or a loss for this many triggers. With `final`, that is all of them."""
+
+    triggers: int
+    final: bool
+
+
+class Recorded(Event, frozen=True):
+    frame: Frame
+    lease: int
+
+
+class Released(Event, frozen=True):
+    """The slot may be filled again."""
+
+    camera: int
+    lease: int
+
+
+class Analysing(Event, frozen=True):
+    """A detector is running, on this runtime."""
+
+    backend: str
+
+
+class Observed(Event, frozen=True):
+    observation: Observation
+
+
+class Stored(Event, frozen=True):
+    observation: Observation
+
+
+class Published(Event, frozen=True):
+    """A revision is in the result."""
+
+
+Message = (
+    Stop
+    | Trigger
+    | Motion
+    | SerialBytes
+    | Alarm
+    | Marker
+    | TriggersEnded
+    | Captured
+    | Quiet
+    | Matched
+    | Loss
+    | Stray
+    | Accounted
+    | Recorded
+    | Released
+    | Analysing
+    | Observed
+    | Stored
+    | Located
+    | Revised
+    | Published
+)

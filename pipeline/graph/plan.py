@@ -1,0 +1,64 @@
+"""What a job asks of the graph. Every worker gets a copy."""
+
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from pipeline.graph.ring import Ring, RingSpec
+from rig.config import AnalysisSettings
+from rig.devices import Vehicle
+from rig.run.manifest import Manifest
+
+
+class Devices(msgspec.Struct, frozen=True):
+    """`factory` is "module:name", and is called with the run's path and the options to make a Vehicle."""
+
+    factory: str
+    options: dict[str, Any] = {}
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """A `live` job follows a vehicle that won't wait. Any other paces its devices to suit the graph."""
+
+    run: str
+    devices: Devices
+    records: bool
+    live: bool = False
+    result: str | None = None
+    analysis: AnalysisSettings = AnalysisSettings()
+    paced: bool = False
+
+    @property
+    def holds_frames(self) -> bool:
+        """Whether a frame keeps its slot until it is analysed. Otherwise analysis may have to catch up from disk."""
+        return self.result is not None and not (self.live or self.paced)
+
+
+class Context(msgspec.Struct, frozen=True):
+    """What a stage is built from. `state` is the last one that its dead predecessor reported."""
+
+    plan: Plan
+    manifest: Manifest
+    ring_spec: RingSpec
+    index: int = 0
+    state: bytes | None = None
+
+    @property
+    def run(self) -> Path:
+        return Path(self.plan.run)
+
+    @property
+    def result(self) -> Path:
+        assert self.plan.result is not None
+        return Path(self.plan.result)
+
+    def ring(self) -> Ring:
+        return Ring(self.ring_spec)
+
+    def vehicle(self) -> Vehicle:
+        vehicle: Vehicle = pkgutil.resolve_name(self.plan.devices.factory)(
+            self.run, **self.plan.devices.options
+        )
+        return vehicle

@@ -1,0 +1,40 @@
+"""What a stage is."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from pipeline.graph.messages import Message
+from pipeline.graph.plan import Context
+
+
+class Stage:
+    """Messages in, messages out.
+
+    The supervisor takes a stage's outputs, its state and its receipt for the input together or not
+    at all. A successor starts from that state with the first input that wasn't receipted, so the
+    rest of the graph sees each output once. Side effects must bear repeating.
+    """
+
+    def __init__(self, context: Context) -> None:
+        """Gets ready. Nothing is triggered until every stage is."""
+
+    def start(self) -> Iterable[Message]:
+        return ()
+
+    def handle(self, message: Message) -> Iterable[Message]:
+        return ()
+
+    def poll(self) -> Iterable[Message]:
+        """Called after each batch of messages, and several times a second without any. It may wait briefly."""
+        return ()
+
+    def busy(self) -> bool:
+        """Whether `poll` waits on a device, so that the worker shouldn't wait for messages."""
+        return False
+
+    def state(self) -> msgspec.Struct | None:
+        return None
+
+    def close(self) -> Iterable[Message]:
+        return ()

@@ -1,0 +1,110 @@
+"""The whole system. Each stage is the class of that name in `pipeline/stages/<name>.py`."""
+
+from enum import Enum, auto
+
+import msgspec
+
+from pipeline.graph.messages import (
+    Accounted,
+    Analysing,
+    Captured,
+    Matched,
+    Observed,
+    Published,
+    Quiet,
+    Recorded,
+    Released,
+    Stop,
+    Stored,
+)
+from pipeline.register.records import Located, Revised
+from rig.events import Alarm, Event, Loss, Marker, Motion, SerialBytes, Stray, Trigger, TriggersEnded
+
+
+class Workers(Enum):
+    ONE = auto()
+    EACH_CAMERA = auto()
+    POOL = auto()
+
+
+class Overflow(Enum):
+    """What happens when a stage's queue is full. No edge ever drops a message."""
+
+    SPILL = auto()  # the excess waits in a temporary file, so that senders are never held up
+    WAIT = auto()  # the stages that feed it get no more input until there is room
+
+
+class Role(Enum):
+    CAPTURE = auto()
+    LOG = auto()  # left out when the run is already on disk
+    ANALYSIS = auto()  # left out when there is no result; a live run goes on without it
+
+
+class Node(msgspec.Struct, frozen=True, kw_only=True):
+    """`credit` is how many messages a worker may hold. One that is silent for `patience_s` is replaced."""
+
+    name: str
+    role: Role
+    takes: tuple[type[Event], ...]
+    gives: tuple[type[Event], ...]
+    overflow: Overflow
+    workers: Workers = Workers.ONE
+    credit: int = 32
+    patience_s: float = 60
+
+
+GRAPH = (
+    Node(
+        name="sync",
+        role=Role.CAPTURE,
+        takes=(Stop, Accounted),
+        gives=(Trigger, Motion, SerialBytes, Alarm, TriggersEnded),
+        overflow=Overflow.SPILL,
+        patience_s=10,
+    ),
+    Node(
+        name="source",
+        role=Role.CAPTURE,
+        workers=Workers.EACH_CAMERA,
+        takes=(Released,),
+        gives=(Captured, Quiet, Alarm),
+        overflow=Overflow.SPILL,
+    ),
+    Node(
+        name="match",
+        role=Role.CAPTURE,
+        takes=(Trigger, Motion, TriggersEnded, Captured, Quiet),
+        gives=(Matched, Loss, Stray, Released, Accounted),
+        overflow=Overflow.SPILL,
+        patience_s=10,
+    ),
+    Node(
+        name="record",
+        role=Role.CAPTURE,
+        workers=Workers.EACH_CAMERA,
+        takes=(Matched,),
+        gives=(Recorded, Released, Loss, Alarm, Stop),
+        overflow=Overflow.SPILL,
+    ),
+    Node(
+        name="detect",
+        role=Role.ANALYSIS,
+        workers=Workers.POOL,
+        takes=(Recorded,),
+        gives=(Observed, Released, Analysing, Alarm),
+        overflow=Overflow.SPILL,
+        credit=2,
+        patience_s=30,
+    ),
+    Node(name="store", role=Role.ANALYSIS, takes=(Observed,), gives=(Stored,), overflow=Overflow.WAIT),
+    Node(name="locate", role=Role.ANALYSIS, takes=(Stored,), gives=(Located,), overflow=Overflow.WAIT),
+    Node(name="merge", role=Role.ANALYSIS, takes=(Located,), gives=(Revised,), overflow=Overflow.WAIT),
+    Node(name="publish", role=Role.ANALYSIS, takes=(Revised,), gives=(Published,), overflow=Overflow.WAIT),
+    Node(
+        name="log",
+        role=Role.LOG,
+        takes=(Trigger, Motion, SerialBytes, Alarm, Marker, Loss, Stray, Accounted),
+        gives=(),
+        overflow=Overflow.SPILL,
+    ),
+)

@@ -1,0 +1,1 @@
+"""Makes a run from images that something else captured."""

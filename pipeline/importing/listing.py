@@ -1,0 +1,95 @@
+"""frames.csv: which image is whose, and where it was taken."""
+
+import re
+import statistics
+import unicodedata
+from collections import defaultdict
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+
+from calibration.chainage import Chainage, read_chainage, read_number
+from calibration.errors import InputError
+from pipeline.tables import TableRow, read_table
+
+FILE = "frames.csv"
+
+CameraKey = tuple[str | int, ...]
+
+
+class Listed(msgspec.Struct, frozen=True):
+    row: TableRow
+    image: Path
+    camera: str
+    chainage: Chainage
+    offset_mm: float | None
+
+
+def camera_key(name: str) -> CameraKey:
+    """The same for every way of typing a name, and in the order that puts cam2 before cam10."""
+    parts = re.split(r"(\d+)", "".join(unicodedata.normalize("NFKC", name).casefold().split()))
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(parts))
+
+
+def read_listing(folder: Path) -> list[Listed]:
+    """In order of chainage, whatever the order of the lines."""
+    rows = read_table(folder / FILE, ("file", "camera", "chainage"), ("offset_mm",))
+    if not rows:
+        raise InputError(f"{folder / FILE} lists no images. Add a line for each.")
+    if misnamed := [name for name in rows[0].cells if name.startswith("offset") and name != "offset_mm"]:
+        raise InputError(f"{folder / FILE}: the column {misnamed[0]} isn't known. Name it offset_mm, in mm.")
+    placed = any(row.cells.get("offset_mm") for row in rows)
+    listing = [
+        Listed(
+            row,
+            _image(folder, row),
+            row.text("camera"),
+            row.value("chainage", read_chainage),
+            row.value("offset_mm", read_number) if placed else None,
+        )
+        for row in rows
+    ]
+    tracks = {item.chainage.notation.prefix: item for item in listing}
+    if len(named := sorted(tracks.keys() - {"", "K", "KM"})) > 1:
+        raise tracks[named[1]].row.error(
+            f"{named[0]} and {named[1]} are different tracks. Import each by itself."
+        )
+    return sorted(
+        listing, key=lambda item: (item.chainage.metres, item.offset_mm, camera_key(item.camera), item.image)
+    )
+
+
+def by_trigger(listing: list[Listed]) -> list[list[Listed]]:
+    """Groups images that were taken together: one from each camera at most, within half a pitch."""
+    positions = defaultdict(list)
+    for item in listing:
+        positions[camera_key(item.camera)].append(item.chainage.metres)
+    steps = [b - a for each in positions.values() for a, b in pairwise(each) if b > a]
+    reach_m = statistics.median(steps) / 2 if steps else float("inf")
+    groups: list[dict[CameraKey, Listed]] = []
+    first_m, within_reach = 0.0, 0
+    for item in listing:
+        if not groups or item.chainage.metres - first_m > reach_m:
+            first_m, within_reach = item.chainage.metres, len(groups)
+        key = camera_key(item.camera)
+        group = next((group for group in groups[within_reach:] if key not in group), None)
+        if group is None:
+            groups.append(group := {})
+        group[key] = item
+    return [list(group.values()) for group in groups]
+
+
+def _image(folder: Path, row: TableRow) -> Path:
+    """Lists made on Windows have backslashes, and may differ from the files in letter case."""
+    path = folder / row.text("file").replace("\\", "/")
+    if path.is_file():
+        return path
+    alike = [other for other in path.parent.glob("*") if _folded(other.name) == _folded(path.name)]
+    if len(alike) != 1:
+        raise row.error(f"there is no file {path}. Correct the name, or delete the line.")
+    return alike[0]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,85 @@
+"""One pass of the graph: live, simulated or replayed."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import msgspec
+
+from models.manifest import load_model
+from pipeline.graph.messages import Message
+from pipeline.graph.plan import Context, Plan
+from pipeline.graph.post import start_fork_server
+from pipeline.graph.ring import allocated_ring
+from pipeline.graph.supervisor import Supervisor
+from pipeline.graph.table import GRAPH, Role
+from pipeline.machine import cores
+from pipeline.register.files import write_all
+from pipeline.register.result import Result, Summary
+from pipeline.tally import Tally
+from rig.run.manifest import Manifest, create_run
+
+_MOST_DETECTORS = 16
+
+
+class Job:
+    """Entering it makes the run and the result, as the plan asks. If no trigger follows, they are removed."""
+
+    def __init__(self, plan: Plan, manifest: Manifest) -> None:
+        self.plan = plan
+        self.tally = Tally(manifest)
+        self.watchers: list[Callable[[Message], None]] = [self.tally.see]
+        self._manifest = manifest
+        self._result: Result | None = None
+        self._model = ""
+
+    def __enter__(self) -> "Job":
+        plan, config = self.plan, self._manifest.config
+        stages = [node.name for node in GRAPH if plan.result or node.role is not Role.ANALYSIS]
+        start_fork_server(
+            [*(f"pipeline.stages.{name}" for name in stages), plan.devices.factory.partition(":")[0]]
+        )
+        detectors = plan.analysis.workers or min(cores(), _MOST_DETECTORS)
+        # Flat out, a camera needs a frame in hand for its share of the detectors, and one being fetched.
+        slots = config.recording.buffer_frames if plan.live else 2 + 2 * detectors // len(config.cameras)
+        with ExitStack() as stack:
+            ring = stack.enter_context(allocated_ring(config, slots))
+            if plan.result:
+                self._model = load_model(plan.analysis.model).manifest.name
+            if plan.records:
+                create_run(Path(plan.run), self._manifest)
+                stack.callback(self._remove_if_unused, Path(plan.run))
+            if plan.result:
+                folder = Path(plan.result)
+                if not folder.exists():
+                    stack.callback(self._remove_if_unused, folder)
+                self._result = stack.enter_context(
+                    closing(Result.begin(folder, Path(plan.run), self._manifest))
+                )
+                write_all(self._result)
+            self.supervisor = Supervisor(Context(plan, self._manifest, ring), detectors, self._watch)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def run(self, problems: Callable[[], list[str]] = list) -> Summary:
+        """`problems` is asked at the end for any that the caller knows of."""
+        self.supervisor.run()
+        summary = self.tally.summary(self._model)
+        summary = msgspec.structs.replace(summary, problems=summary.problems + problems())
+        if self._result:
+            self._result.summarise(summary)
+            write_all(self._result)
+        return summary
+
+    def _watch(self, message: Message) -> None:
+        for watcher in self.watchers:
+            watcher(message)
+
+    def _remove_if_unused(self, folder: Path) -> None:
+        """So that the crew can mend the fault and give the same command again."""
+        if not hasattr(self, "supervisor") or not self.supervisor.started:
+            shutil.rmtree(folder, ignore_errors=True)

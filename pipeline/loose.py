@@ -1,0 +1,144 @@
+"""Finds cracks in loose images, outside any run."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import cv2
+import msgspec
+
+from calibration.errors import InputError
+from models.errors import ModelInputError
+from models.finder import CrackFinder
+from models.images import list_images, read_grey
+from models.manifest import Model
+from models.runtimes.choice import Backend, open_runtime
+from models.tracing import Crack
+from pipeline.machine import cores
+from pipeline.register.files import replacing
+
+FILE = "detections.json"
+
+
+class Detection(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`box_px` is left, top, right, bottom round the centreline, with right and bottom just outside it."""
+
+    image: str
+    kind: str
+    confidence: float
+    box_px: tuple[int, int, int, int]
+    path: str
+    mask: str
+    centreline_px: list[list[tuple[int, int]]]
+    length_px: float
+    length_mm: float | None = None
+
+
+def gather(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
+    """Each image once, with the path of its mask. Images with the same stem get -2, -3 and so on."""
+    images: dict[Path, Path] = {}
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            # Masks from an earlier time are no input.
+            below = out.resolve().is_relative_to(path.resolve()) and out.resolve() != path.resolve()
+            found = [
+                image
+                for image in list_images(path)
+                if not (below and image.resolve().is_relative_to(out.resolve()))
+            ]
+        if not found:
+            raise InputError(f"{path}: no images in that folder. Check the path.")
+        images |= {image.resolve(): image for image in found}
+    if clash := next((image for real, image in images.items() if real.parent == out.resolve()), None):
+        raise InputError(
+            f"{out} holds {clash.name}, and masks could overwrite such images. Choose another --out."
+        )
+    stems, taken, masks = {image.stem.casefold() for image in images.values()}, set(), {}
+    for image in images.values():
+        stem, number = image.stem, 1
+        while stem.casefold() in taken or (number > 1 and stem.casefold() in stems):
+            number += 1
+            stem = f"{image.stem}-{number}"
+        taken.add(stem.casefold())
+        masks[image] = out / f"{stem}.png"
+    return masks
+
+
+class LooseDetector:
+    """`unreadable` collects the errors of images that were passed over, and `warnings` those of the runtime."""
+
+    def __init__(self, model: Model, backend: Backend, mm_per_px: float | None) -> None:
+        self.unreadable: list[str] = []
+        self.warnings: set[str] = set()
+        self._model = model
+        self._backend = backend
+        self._mm_per_px = mm_per_px
+
+    def detect(self, masks: dict[Path, Path], out: Path, on_image: Callable[[], None]) -> list[Detection]:
+        out.mkdir(parents=True, exist_ok=True)
+        waiting: SimpleQueue[Path] = SimpleQueue()
+        found: dict[Path, list[Detection]] = {}
+        for image in masks:
+            waiting.put(image)
+        workers = min(cores(), len(masks))
+
+        def work() -> None:
+            runtime = open_runtime(self._model, self._backend, cores() // workers, self.warnings.add)
+            finder = CrackFinder(self._model.manifest, runtime)
+            try:
+                while image := _take(waiting):
+                    found[image] = self._detect_one(finder, image, masks[image])
+                    on_image()
+            finally:
+                runtime.close()
+
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                for future in [pool.submit(work) for _ in range(workers)]:
+                    future.result()
+            finally:
+                while _take(waiting):
+                    pass
+        detections = [detection for image in masks for detection in found[image]]
+        with replacing(out / FILE) as file:
+            lines = ",\n".join(msgspec.json.encode(detection).decode() for detection in detections)
+            file.write(f"[\n{lines}\n]\n")
+        return detections
+
+    def _detect_one(self, finder: CrackFinder, image: Path, mask_path: Path) -> list[Detection]:
+        try:
+            cracks, mask = finder.cracks_and_mask(read_grey(image))
+        except ModelInputError as error:
+            self.unreadable.append(str(error))
+            return []
+        mask_path.write_bytes(cv2.imencode(".png", mask)[1].data)
+        return [self._detection(image, mask_path, crack) for crack in cracks]
+
+    def _detection(self, image: Path, mask: Path, crack: Crack) -> Detection:
+        xs, ys = zip(*(point for path in crack.paths for point in path), strict=True)
+        return Detection(
+            image=_text(image.name),
+            kind="crack",
+            confidence=crack.confidence,
+            box_px=(min(xs), min(ys), max(xs) + 1, max(ys) + 1),
+            path=_text(image),
+            mask=_text(mask.name),
+            centreline_px=crack.paths,
+            length_px=round(crack.length_px, 1),
+            length_mm=round(crack.length_px * self._mm_per_px, 1) if self._mm_per_px else None,
+        )
+
+
+def _take(waiting: SimpleQueue[Path]) -> Path | None:
+    try:
+        return waiting.get_nowait()
+    except Empty:
+        return None
+
+
+def _text(name: str | Path) -> str:
+    """A file's name needn't be UTF-8, but JSON must."""
+    return os.fsencode(name).decode(errors="replace")

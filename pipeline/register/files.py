@@ -1,0 +1,47 @@
+"""The files that are rewritten from a result's database. Each appears whole or not at all."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import msgspec
+
+from pipeline.register.records import Defect, Row
+from pipeline.register.result import Result
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("w", encoding="utf-8", newline="") as file:
+        yield file
+    partial.replace(path)
+
+
+def write_rows(path: Path, defects: Iterable[Defect]) -> None:
+    with replacing(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(Row.__struct_fields__)
+        writer.writerows(msgspec.structs.astuple(defect.row) for defect in defects)
+
+
+def write_lines(path: Path, defects: Iterable[Defect]) -> None:
+    with replacing(path) as file:
+        file.write(msgspec.json.encode({defect.row.id: defect.lines for defect in defects}).decode() + "\n")
+
+
+def write_register(result: Result) -> None:
+    write_rows(result.folder / "register.csv", result.defects())
+
+
+def write_all(result: Result) -> None:
+    write_register(result)
+    write_lines(result.folder / "centrelines.json", result.defects())
+    path = result.folder / "summary.json"
+    if summary := result.fact("summary"):
+        with replacing(path) as file:
+            file.write(msgspec.json.format(summary) + "\n")
+    else:
+        path.unlink(missing_ok=True)

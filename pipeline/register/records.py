@@ -1,0 +1,72 @@
+"""What the register is made from, and what it holds."""
+
+from typing import Literal
+
+import msgspec
+
+from models.tracing import Crack
+from rig.events import Event, Frame
+
+Line = list[tuple[float, float]]
+Kind = Literal["crack", "seepage", "spalling"]
+Orientation = Literal["longitudinal", "oblique", "circumferential"]
+
+
+class Observation(msgspec.Struct, frozen=True):
+    """What the model saw in one frame, in pixels, so that it outlives any change of calibration."""
+
+    frame: Frame
+    cracks: list[Crack]
+
+
+class Piece(msgspec.Struct, frozen=True):
+    """The part of a crack that one frame shows, as lines of (chainage, round) in metres."""
+
+    lines: list[Line]
+    confidence: float
+
+
+class Located(Event, frozen=True):
+    trigger: int
+    camera: int
+    m_per_px: float
+    pieces: list[Piece]
+
+
+class Row(msgspec.Struct, frozen=True, kw_only=True):
+    """One physical defect. The fields are register.csv's columns, and None is unknown."""
+
+    id: str
+    kind: Kind
+    chainage_start: str
+    chainage_end: str
+    chainage_start_m: float
+    chainage_end_m: float
+    ring: int | None = None
+    clock: float | None
+    length_mm: float
+    width_mm: float | None = None
+    width_max_mm: float | None = None
+    width_low_mm: float | None = None
+    width_high_mm: float | None = None
+    orientation: Orientation
+    grade: str | None = None
+    confidence: float | None
+    review: str | None = None
+    round_start_m: float
+    round_end_m: float
+
+
+class Defect(msgspec.Struct, frozen=True):
+    """A row, and its centreline or outline as lines of (chainage, round) in metres."""
+
+    row: Row
+    lines: list[Line]
+
+
+class Revised(Event, frozen=True):
+    """A change to the register. With `whole`, it replaces all that went before."""
+
+    defects: list[Defect]
+    retired: list[str]
+    whole: bool = False

@@ -1,0 +1,1 @@
+"""The stages. Each is a plain class from messages to messages, and holds no socket."""

@@ -1,0 +1,25 @@
+"""Writes triggers, losses, alarms, markers and telemetry to the run."""
+
+from collections.abc import Iterable
+
+from pipeline.graph.messages import Accounted, Message
+from pipeline.graph.plan import Context
+from pipeline.graph.stage import Stage
+from rig.run.records import Closed, Record
+from rig.run.writer import LogWriter
+
+
+class Log(Stage):
+    def __init__(self, context: Context) -> None:
+        self._writer = LogWriter(context.run)
+
+    def handle(self, message: Message) -> Iterable[Message]:
+        if isinstance(message, Record):
+            self._writer.write(message)
+        elif isinstance(message, Accounted) and message.final:
+            self._writer.write(Closed(message.triggers))
+        return ()
+
+    def close(self) -> Iterable[Message]:
+        self._writer.close()
+        return ()

@@ -1,0 +1,64 @@
+"""Runs the sync controller."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from pipeline.graph.messages import Accounted, Message, Stop
+from pipeline.graph.plan import Context
+from pipeline.graph.stage import Stage
+from rig.events import Trigger, TriggersEnded
+
+_POLL_S = 0.02
+_LEAD_TRIGGERS = 8  # how far a vehicle that can wait gets ahead of its cameras
+
+
+class _State(msgspec.Struct):
+    last: Trigger | None = None
+    accounted: int = 0
+    stopping: bool = False
+    ended: bool = False
+
+
+class Sync(Stage):
+    def __init__(self, context: Context) -> None:
+        self._state = msgspec.msgpack.decode(context.state, type=_State) if context.state else _State()
+        self._live = context.plan.live
+        self._device = context.vehicle().sync()
+        self._device.open()
+
+    def start(self) -> Iterable[Message]:
+        if self._state.ended:
+            return ()
+        self._device.start(self._state.last)
+        if self._state.stopping:
+            self._device.stop()
+        return ()
+
+    def handle(self, message: Message) -> Iterable[Message]:
+        if isinstance(message, Accounted):
+            self._state.accounted = message.triggers
+        elif isinstance(message, Stop) and not (self._state.stopping or self._state.ended):
+            self._state.stopping = True
+            self._device.stop()
+        return ()
+
+    def busy(self) -> bool:
+        state = self._state
+        ahead = state.last is not None and state.last.number - state.accounted >= _LEAD_TRIGGERS
+        return not state.ended and (self._live or state.stopping or not ahead)
+
+    def poll(self) -> Iterable[Message]:
+        events = self._device.poll(_POLL_S) if self.busy() else []
+        for event in events:
+            if isinstance(event, Trigger):
+                self._state.last = event
+            self._state.ended |= isinstance(event, TriggersEnded)
+        return events
+
+    def state(self) -> _State:
+        return self._state
+
+    def close(self) -> Iterable[Message]:
+        self._device.close()
+        return ()

@@ -1,0 +1,124 @@
+"""A simulated run's truth, and how a register compares with it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from calibration.tunnel import Points
+from pipeline.register.files import write_lines, write_rows
+from pipeline.register.measuring import length_m, measure
+from pipeline.register.patch import resample
+from pipeline.register.records import Defect, Kind
+from rig.events import Trigger
+from rig.run.manifest import Manifest
+
+WIDE_MM = 0.3
+_ON_CRACK_M = 0.010
+_SPACING_M = 0.002
+_FOUND_SHARE = 0.5  # of a true crack's length that rows must lie on
+_TRUE_SHARE = 0.5  # of a row's length that must lie on true cracks
+_SHORTEST_TRUE_M = 0.1  # less than this is the tip of a defect that lies outside the run
+
+
+class Drawn(msgspec.Struct, frozen=True):
+    """A defect as the renderer drew it, with `along` zero at the start of the run."""
+
+    kind: Kind
+    paths: Sequence[Points]
+    widths_mm: Sequence[NDArray[np.float64]]
+
+
+class Comparison(msgspec.Struct, frozen=True):
+    """`rows` gives, for each true crack that was found, the rows that lie on it."""
+
+    cracks: list[Defect]
+    rows: dict[str, list[str]]
+    false_rows: list[Defect]
+
+    def at_least(self, width_mm: float) -> list[Defect]:
+        return [crack for crack in self.cracks if (crack.row.width_mm or 0) >= width_mm]
+
+    def as_one_row(self, crack: Defect) -> bool:
+        """Whether it has one row, and that row is no other crack's."""
+        rows = self.rows.get(crack.row.id, [])
+        return len(rows) == 1 and sum(rows[0] in others for others in self.rows.values()) == 1
+
+
+def imaged_truth(drawn: Iterable[Drawn], manifest: Manifest, triggers: Sequence[Trigger]) -> list[Defect]:
+    """The parts of the defects that some frame shows. Parts behind a fitting count."""
+    is_imaged = _coverage(manifest, triggers)
+    truth: list[Defect] = []
+    for defect in drawn:
+        lines, widths = [], []
+        for index, path in enumerate(defect.paths):
+            inside = is_imaged(path)
+            edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
+            lines += [path[a:b] + (manifest.start.metres, 0) for a, b in edges if b - a > 1]
+            widths += defect.widths_mm[index][inside].tolist() if defect.kind == "crack" else []
+        if lines and length_m(lines) > 0:
+            true = measure(f"T{len(truth) + 1}", defect.kind, lines, None, manifest)
+            if widths:
+                sizes = {
+                    "width_mm": round(float(np.median(widths)), 2),
+                    "width_max_mm": round(max(widths), 2),
+                }
+                true = Defect(msgspec.structs.replace(true.row, **sizes), true.lines)
+            truth.append(true)
+    return sorted(truth, key=lambda defect: defect.row.chainage_start_m)
+
+
+def write_truth(run: Path, truth: list[Defect]) -> None:
+    write_rows(run / "truth.csv", filter(_is_substantial, truth))
+    write_lines(run / "truth-centrelines.json", filter(_is_substantial, truth))
+
+
+def compare(register: Iterable[Defect], truth: list[Defect]) -> Comparison:
+    cracks = [defect for defect in truth if defect.row.kind == "crack"]
+    points = [_samples(crack) for crack in cracks]
+    owners = np.repeat(np.arange(len(cracks)), [len(each) for each in points])
+    tree = KDTree(np.concatenate([np.empty((0, 2)), *points]))
+    covered = np.zeros(len(owners), bool)
+    rows: list[list[str]] = [[] for _ in cracks]
+    false_rows = []
+    for defect in register:
+        near = tree.query_ball_point(_samples(defect), _ON_CRACK_M)
+        if np.mean([bool(hits) for hits in near]) < _TRUE_SHARE:
+            false_rows.append(defect)
+            continue
+        hit = np.unique(np.concatenate(list(near))).astype(int)
+        covered[hit] = True
+        for owner in np.unique(owners[hit]):
+            rows[owner].append(defect.row.id)
+    share = np.bincount(owners, covered, len(cracks)) / np.bincount(owners, minlength=len(cracks))
+    found = {crack.row.id: rows[i] for i, crack in enumerate(cracks) if share[i] >= _FOUND_SHARE}
+    return Comparison(list(filter(_is_substantial, cracks)), found, false_rows)
+
+
+def _is_substantial(defect: Defect) -> bool:
+    return defect.row.length_mm >= _SHORTEST_TRUE_M * 1000
+
+
+def _samples(defect: Defect) -> Points:
+    return np.concatenate([resample(line, _SPACING_M) for line in defect.lines])
+
+
+def _coverage(manifest: Manifest, triggers: Sequence[Trigger]) -> Callable[[Points], NDArray[np.bool_]]:
+    config = manifest.config
+    views = [config.view(index) for index in range(len(config.cameras))]
+    stops_m = np.array([trigger.count for trigger in triggers]) * config.wheel.m_per_count
+
+    def is_imaged(points: Points) -> NDArray[np.bool_]:
+        inside = np.zeros(len(points), bool)
+        reach_m = config.tunnel.diameter_m
+        near = stops_m[(stops_m > points[:, 0].min() - reach_m) & (stops_m < points[:, 0].max() + reach_m)]
+        for view in views:
+            pixels = view.to_pixels(points - np.column_stack([near, 0 * near])[:, None])
+            size = np.array([view.optics.width, view.optics.height])
+            inside |= ((pixels >= -0.5) & (pixels <= size - 0.5)).all(axis=2).any(axis=0)
+        return inside
+
+    return is_imaged

@@ -1,0 +1,167 @@
+"""Matches frames to triggers, by trigger counter and by clock, and never by order of arrival.
+
+Each exposure is judged by itself, so a missed trigger, a lost frame or a reconnect can't shift a
+later one. The counter decides where the clock allows it; where the clock rules it out, the camera
+missed or invented a pulse, and the counter is anchored again.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from rig.events import Exposure, Frame, Loss, Motion, Stray, Trigger, TriggersEnded
+
+NO_FRAME = "no frame arrived"
+DISCONNECTED = "camera disconnected"
+
+_MARGIN_NS = 1_000_000  # the camera's delay from pulse to exposure
+_REPORT_NS = 500_000_000  # by then the controller has repeated any report that was lost
+_TRANSFER_NS = 1_000_000_000  # by then a frame has reached the host
+_NEARLY_NS = 50_000_000
+_STRIKES = 3  # exposures in a row that fit no trigger before the camera's clock is doubted
+
+
+class Arrival(msgspec.Struct, frozen=True):
+    """An exposure, the caller's `ticket` for its pixels, and the likely cause of any gap before it."""
+
+    exposure: Exposure
+    ticket: int
+    cause: str = NO_FRAME
+
+
+class Settled(msgspec.Struct, frozen=True):
+    """An outcome, with the ticket of the exposure that it used up, if it did."""
+
+    outcome: Frame | Loss | Stray
+    ticket: int | None = None
+
+
+class _Track(msgspec.Struct):
+    """One camera's progress. `offset` is trigger number less counter."""
+
+    waiting: list[Arrival] = []
+    next_number: int = 0
+    connection: int = 0
+    offset: int | None = 0
+    offset_sure: bool = True
+    doubtful_claim: Trigger | None = None
+    strikes: int = _STRIKES
+    quiet_ns: int | None = None
+    quiet_cause: str = NO_FRAME
+
+
+class Matcher(msgspec.Struct):
+    """All of its state is in its fields, so that a successor can carry on from a copy."""
+
+    tracks: list[_Track]
+    pending: list[Trigger] = []
+    triggers: int = 0
+    reported_ns: int | None = None  # every trigger up to this time is known
+    ended: bool = False
+
+    @classmethod
+    def for_cameras(cls, count: int) -> "Matcher":
+        return cls([_Track() for _ in range(count)])
+
+    @property
+    def settled(self) -> int:
+        """The number of triggers for which every camera has a frame or a loss."""
+        return self.triggers - len(self.pending)
+
+    def report(self, event: Trigger | Motion | TriggersEnded) -> list[Settled]:
+        match event:
+            case Trigger() if event.number == self.triggers:
+                self.pending.append(event)
+                self.triggers += 1
+                self._reported(event.time_ns - event.slack_ns)
+            case Trigger():
+                raise ValueError(f"trigger {event.number} came where {self.triggers} was due")
+            case Motion():
+                self._reported(event.time_ns - _REPORT_NS)
+            case TriggersEnded():
+                self.ended = True
+        return self._settle(range(len(self.tracks)))
+
+    def arrive(self, camera: int, arrival: Arrival) -> list[Settled]:
+        self.tracks[camera].waiting.append(arrival)
+        return self._settle([camera])
+
+    def quiet(self, camera: int, time_ns: int, cause: str) -> list[Settled]:
+        """The camera had nothing more to deliver at that time."""
+        self.tracks[camera].quiet_ns, self.tracks[camera].quiet_cause = time_ns, cause
+        return self._settle([camera])
+
+    def _reported(self, time_ns: int) -> None:
+        self.reported_ns = time_ns if self.reported_ns is None else max(self.reported_ns, time_ns)
+
+    def _settle(self, cameras: range | list[int]) -> list[Settled]:
+        outcomes = [outcome for camera in cameras for outcome in self._advance(camera)]
+        del self.pending[: min(track.next_number for track in self.tracks) - self.settled]
+        return outcomes
+
+    def _open(self, track: _Track) -> list[Trigger]:
+        return self.pending[track.next_number - self.settled :]
+
+    def _advance(self, camera: int) -> Iterator[Settled]:
+        track = self.tracks[camera]
+        while track.waiting:
+            arrival, exposure = track.waiting[0], track.waiting[0].exposure
+            if exposure.connection != track.connection:
+                track.connection, track.offset, track.strikes = exposure.connection, None, _STRIKES
+            choice = self._choose(track, exposure)
+            if choice is None:
+                return
+            del track.waiting[0]
+            trigger, sure = choice
+            if trigger is None:
+                yield Settled(Stray(camera, exposure.time_ns), arrival.ticket)
+                continue
+            for skipped in self._open(track)[: trigger.number - track.next_number]:
+                yield Settled(Loss(camera, skipped, arrival.cause))
+            track.next_number, track.doubtful_claim = trigger.number + 1, None if sure else trigger
+            if exposure.counter is not None:
+                track.offset, track.offset_sure = trigger.number - exposure.counter, sure
+            yield Settled(_outcome(camera, trigger, exposure, sure), arrival.ticket)
+        for trigger in self._open(track):
+            if track.quiet_ns is None or track.quiet_ns < trigger.time_ns + trigger.slack_ns + _TRANSFER_NS:
+                return
+            track.next_number += 1
+            yield Settled(Loss(camera, trigger, track.quiet_cause))
+
+    def _choose(self, track: _Track, exposure: Exposure) -> tuple[Trigger | None, bool] | None:
+        """The exposure's trigger, if it has one, and whether that is certain; None if it's too soon to say."""
+        unclaimed = self._open(track)
+        fitting = [trigger for trigger in unclaimed if _fits(trigger, exposure)]
+        number = None if exposure.counter is None or track.offset is None else exposure.counter + track.offset
+        counted = next((trigger for trigger in unclaimed if trigger.number == number), None)
+        if counted in fitting and track.offset_sure:
+            track.strikes = 0
+            return counted, True
+        latest_ns = exposure.time_ns + exposure.slack_ns + _MARGIN_NS
+        if not self.ended and (self.reported_ns is None or self.reported_ns <= latest_ns):
+            return None
+        if fitting:
+            track.strikes = 0
+            rival = track.doubtful_claim is not None and _fits(track.doubtful_claim, exposure)
+            # Frames are lost less often than they are late, so the earliest is the likeliest.
+            return counted if counted in fitting else fitting[0], len(fitting) == 1 and not rival
+        # A glitch on the trigger line looks just like this. A clock that is always wrong does too,
+        # and must not cost the whole run.
+        track.strikes += 1
+        recent = [t for t in unclaimed if -_NEARLY_NS <= latest_ns - t.time_ns <= _TRANSFER_NS]
+        if track.strikes > _STRIKES and recent:
+            return counted if counted in recent else recent[-1], False
+        if number is not None and track.offset is not None and number >= track.next_number:
+            track.offset -= 1
+        return None, False
+
+
+def _fits(trigger: Trigger, exposure: Exposure) -> bool:
+    return abs(trigger.time_ns - exposure.time_ns) <= trigger.slack_ns + exposure.slack_ns + _MARGIN_NS
+
+
+def _outcome(camera: int, trigger: Trigger, exposure: Exposure, sure: bool) -> Frame | Loss:
+    if exposure.fault:
+        return Loss(camera, trigger, exposure.fault)
+    uncertain = exposure.uncertain or not sure
+    return Frame(camera, trigger, exposure.width, exposure.height, uncertain, exposure.shift_m)

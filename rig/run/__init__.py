@@ -1,0 +1,1 @@
+"""The run format: a manifest, and MCAP segments of frames, events and telemetry."""

@@ -1,0 +1,86 @@
+"""A run's manifest: what recorded it, and where on the line."""
+
+import os
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from calibration.chainage import Chainage
+from calibration.errors import InputError
+from calibration.settings import Positive
+from calibration.view import FlatView, View
+from rig.config import RigConfig
+from rig.events import Frame, Trigger
+
+VERSION = 1
+FILE = "manifest.json"
+
+Direction = Literal["increasing", "decreasing"]
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    """With `mm_per_px` the frames are flat images of that scale, and the cameras' optics don't apply."""
+
+    config: RigConfig
+    origin: Literal["vehicle", "simulated", "imported"]
+    start: Chainage
+    direction: Direction = "increasing"
+    mm_per_px: Positive | None = None
+    version: int = VERSION
+    id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    created: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.direction == "increasing" else -1
+
+    def metres(self, count: int) -> float:
+        """The vehicle's chainage at an encoder count."""
+        return self.start.metres + self.sign * count * self.config.wheel.m_per_count
+
+    def chainage(self, trigger: Trigger) -> str:
+        return self.start.notation.write(self.metres(trigger.count))
+
+    def view(self, frame: Frame) -> View:
+        if self.mm_per_px:
+            return FlatView(self.mm_per_px / 1000, frame.height)
+        return self.config.view(frame.camera)
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+def require_free(run: Path) -> None:
+    if run.exists() and (not run.is_dir() or any(run.iterdir())):
+        raise InputError(f"{run} already exists, and a run is never overwritten. Choose another --out.")
+
+
+def create_run(run: Path, manifest: Manifest) -> None:
+    require_free(run)
+    run.mkdir(parents=True, exist_ok=True)
+    write_manifest(run, manifest)
+
+
+def write_manifest(run: Path, manifest: Manifest) -> None:
+    with (run / FILE).open("xb") as file:
+        file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def read_manifest(run: Path) -> Manifest:
+    path = run / FILE
+    try:
+        text = path.read_bytes()
+        if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
+            raise InputError(f"{path}: run format {version} is newer than {VERSION}. Upgrade tunnelrig.")
+        return msgspec.json.decode(text, type=Manifest)
+    except OSError as error:
+        hint = f"Give {run / 'run'}" if os.path.isfile(run / "run" / FILE) else "Give the folder of a run"  # noqa: PTH113
+        raise InputError(f"{path}: {error.strerror}. {hint}.") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is damaged: {error}. Restore it from another copy of the run.") from error

@@ -1,0 +1,103 @@
+"""Appends to a run. Each stream of segments has one writer, which never reopens a file."""
+
+import os
+import threading
+from pathlib import Path
+
+from zlib_ng.zlib_ng import crc32
+
+from rig.config import RecordingSettings
+from rig.devices import Pixels
+from rig.events import Frame, Motion, SerialBytes
+from rig.run import codecs, manifest
+from rig.run.layout import EVENTS, TELEMETRY, camera_stream, segment_path, segment_paths
+from rig.run.records import Opened, Record
+from rig.run.segments import SegmentWriter
+
+SYNC_PERIOD_S = 0.5
+_LOG_SEGMENT_RECORDS = 100_000
+
+
+class StreamWriter:
+    """A thread does the syncing, so that a slow disk delays durability and not the next record."""
+
+    def __init__(self, folder: Path, segment_records: int) -> None:
+        folder.mkdir(exist_ok=True)
+        self._folder = folder
+        self._segment_records = segment_records
+        self._number = max((int(path.stem) + 1 for path in segment_paths(folder)), default=0)
+        self._segment: SegmentWriter | None = None
+        self._finished: list[int] = []
+        self._failure: OSError | None = None
+        self._dirty = False
+        self._closing = threading.Event()
+        self._syncer = threading.Thread(target=self._sync_until_closed, daemon=True)
+        self._syncer.start()
+
+    def append(self, record: Record, payload: bytes | memoryview = b"") -> None:
+        if self._failure:
+            raise self._failure
+        if self._segment is None:
+            self._segment = SegmentWriter(segment_path(self._folder, self._number))
+            self._number += 1
+            # A new file survives a power cut only if its folders do.
+            self._finished += [os.open(folder, os.O_RDONLY) for folder in (self._folder, self._folder.parent)]
+        self._segment.append(record, payload)
+        self._dirty = True
+        if self._segment.records == self._segment_records:
+            self._finish_segment()
+
+    def close(self) -> None:
+        self._finish_segment()
+        self._closing.set()
+        self._syncer.join()
+        if self._failure:
+            raise self._failure
+
+    def _finish_segment(self) -> None:
+        if segment := self._segment:
+            self._segment = None
+            segment.finish()
+            self._finished.append(segment.descriptor)
+
+    def _sync_until_closed(self) -> None:
+        try:
+            closing = False
+            while not closing:
+                closing = self._closing.wait(SYNC_PERIOD_S)
+                if self._dirty and (segment := self._segment):
+                    self._dirty = False
+                    os.fdatasync(segment.descriptor)
+                while self._finished:
+                    os.fsync(descriptor := self._finished.pop())
+                    os.close(descriptor)
+        except OSError as error:
+            self._failure = error
+
+
+class FrameWriter:
+    def __init__(self, run: Path, camera: int, settings: RecordingSettings) -> None:
+        self._settings = settings
+        self._stream = StreamWriter(run / camera_stream(camera), settings.segment_frames)
+
+    def write(self, frame: Frame, pixels: Pixels) -> None:
+        self._stream.append(frame, codecs.encode(pixels, self._settings.codec, self._settings.jpeg_quality))
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class LogWriter:
+    """Everything but frames. The bulky telemetry is kept apart, so that reading the account is quick."""
+
+    def __init__(self, run: Path) -> None:
+        self._events = StreamWriter(run / EVENTS, _LOG_SEGMENT_RECORDS)
+        self._telemetry = StreamWriter(run / TELEMETRY, _LOG_SEGMENT_RECORDS)
+        self._events.append(Opened(crc32((run / manifest.FILE).read_bytes())))
+
+    def write(self, record: Record) -> None:
+        (self._telemetry if isinstance(record, Motion | SerialBytes) else self._events).append(record)
+
+    def close(self) -> None:
+        self._events.close()
+        self._telemetry.close()
