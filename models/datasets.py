@@ -35,9 +35,13 @@ def examples(folder: Path, split: str) -> list[Example]:
     return [Example(image, masks[image.stem]) for image in images]
 
 
+def has_split(folder: Path, split: str) -> bool:
+    return (folder / split / "masks").is_dir()
+
+
 def labelled_sets(data: Path, split: str) -> list[Path]:
     """`data` itself if it is one set, or else the sets inside it."""
-    found = [folder for folder in (data, *sorted(data.glob("*"))) if (folder / split / "masks").is_dir()]
+    found = [folder for folder in (data, *sorted(data.glob("*"))) if has_split(folder, split)]
     if not found:
         raise ModelInputError(f"{data}: no {split}/masks folder in it or its sets. Check the data folder.")
     return found

@@ -36,7 +36,7 @@ def read_grey(path: Path) -> Grey:
     if image.dtype == np.uint16:
         # Cameras keep 10, 12 or 14 bits in a 16-bit file, and the file doesn't say how many.
         bits = max(8, int(image.max()).bit_length())
-        image = image >> (bits + bits % 2 - 8)
+        image = image.astype(np.uint16) >> (bits + bits % 2 - 8)
     elif image.dtype != np.uint8:
         raise ModelInputError(f"{path}: holds {image.dtype} pixels. Save it with 8 or 16 unsigned bits.")
     return np.asarray(image, np.uint8)

@@ -14,6 +14,7 @@ PRESETS = {"live": "linenet"}
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Pixels = Annotated[int, msgspec.Meta(ge=0, le=8192)]
+Scores = dict[str, dict[str, float]]  # by set, then by score
 
 
 class Decision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -26,32 +27,52 @@ class Decision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Tiling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Sides are padded to a `multiple`. Beyond `max_px` the image is cut up, with `margin_px` of context."""
+    """Sides are padded to a `multiple`. Beyond `max_px` the image is cut up, with `margin_px` of context.
+
+    A network that pools over its whole input must always see the same size, and is `fixed` at `max_px`.
+    """
 
     multiple: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 32
     max_px: Pixels = 4096
     margin_px: Pixels = 192
+    fixed: bool = False
 
     def __post_init__(self) -> None:
         if self.max_px % self.multiple or self.margin_px % self.multiple or self.max_px <= 2 * self.margin_px:
             raise ValueError("max_px and margin_px must be multiples, with max_px above twice margin_px")
 
 
+class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Each channel is (grey / 255 - mean) / std."""
+
+    mean: Annotated[tuple[float, ...], msgspec.Meta(min_length=1, max_length=4)] = (0.0,)
+    std: tuple[Annotated[float, msgspec.Meta(gt=0)], ...] = (1.0,)
+
+    def __post_init__(self) -> None:
+        if len(self.mean) != len(self.std):
+            raise ValueError("mean and std need one number for each channel")
+
+
 class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The network takes int8 local contrast as (1, height, width), and gives crack logits in units of
-    `logit_step` as (1, height / cell, width / cell, cell²)."""
+    """What a network takes and gives. docs/models.md describes each field."""
 
     version: int
     name: str
-    precision: Literal["int8", "fp32"]
-    cell: Annotated[int, msgspec.Meta(ge=1, le=32)]
-    logit_step: Annotated[float, msgspec.Meta(gt=0)]
-    input: Literal["local-contrast"] = "local-contrast"
-    classes: tuple[Literal["crack"]] = ("crack",)
+    input: Literal["local-contrast", "grey", "scaled"]
+    output: Literal["cells", "logits", "probabilities", "boxes"]
+    precision: Literal["int8", "fp32"] = "fp32"
+    scaling: Scaling = Scaling()
+    cell: Annotated[int, msgspec.Meta(ge=1, le=32)] = 1
+    logit_step: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+    classes: tuple[str, ...] = ("crack",)
     tiling: Tiling = Tiling()
     decision: Decision = Decision()
+    class_thresholds: dict[str, Probability] = {}
     training_data: tuple[str, ...] = ()
-    scores: dict[str, dict[str, float]] = {}
+    scores: Scores = {}
+
+    def input_shape(self, height: int, width: int) -> tuple[int, ...]:
+        return (1, len(self.scaling.mean), height, width) if self.input == "scaled" else (1, height, width)
 
 
 class Model(msgspec.Struct, frozen=True):
@@ -65,9 +86,7 @@ class Model(msgspec.Struct, frozen=True):
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "model.onnx").write_bytes(self.onnx)
-        (folder / "manifest.json").write_bytes(
-            msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n"
-        )
+        (folder / "manifest.json").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
 
 
 class _Versioned(msgspec.Struct):
@@ -95,9 +114,7 @@ def load_model(choice: str) -> Model:
     try:
         text = path.read_text(encoding="utf-8-sig")
         if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
-            raise ModelInputError(
-                f"{path}: model format {version} is newer than {VERSION}. Upgrade tunnelrig."
-            )
+            raise ModelInputError(f"{path}: model format {version} is newer than {VERSION}. Upgrade tunnelrig.")
         return Model(msgspec.json.decode(text, type=Manifest), (folder / "model.onnx").read_bytes())
     except OSError as error:
         raise ModelInputError(

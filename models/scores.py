@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.datasets import Example
-from models.finder import CrackFinder
+from models.images import Grey
 from models.skeleton import skeletonise
 
 TOLERANCE_PX = 4
@@ -62,12 +62,12 @@ def count(predicted: NDArray[np.bool_], true: NDArray[np.bool_]) -> Counts:
 
 
 def evaluate(
-    finder: CrackFinder, examples: Iterable[Example], on_image: Callable[[], None] = lambda: None
+    mask_of: Callable[[Grey], Grey], examples: Iterable[Example], on_image: Callable[[], None] = lambda: None
 ) -> dict[str, float]:
     total = Counts()
     for example in examples:
         image, true = example.read()
-        total += count(finder.cracks_and_mask(image)[1] > 0, true)
+        total += count(mask_of(image) > 0, true)
         on_image()
     return total.scores()
 

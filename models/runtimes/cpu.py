@@ -3,7 +3,6 @@
 import sys
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from models.errors import ModelInputError
@@ -35,14 +34,18 @@ class CpuRuntime:
     def __init__(self, onnx: bytes, threads: int) -> None:
         self._request = compile_onnx(onnx, threads).create_infer_request()
 
-    def input(self, height: int, width: int) -> NDArray[np.int8]:
+    def input(self, shape: tuple[int, ...]) -> NDArray[Any]:
         tensor = self._request.get_input_tensor()
-        tensor.shape = [1, height, width]
-        array: NDArray[np.int8] = tensor.data[0]
+        tensor.shape = shape
+        array: NDArray[Any] = tensor.data
         return array
 
     def run(self) -> NDArray[Any]:
-        output: NDArray[Any] = self._request.infer(share_outputs=True)[0][0]
+        try:
+            output: NDArray[Any] = self._request.infer(share_outputs=True)[0]
+        except RuntimeError as error:
+            shape = tuple(self._request.get_input_tensor().shape)
+            raise ModelInputError(f"model.onnx fails on an input of {shape}. Correct its manifest.") from error
         return output
 
     def close(self) -> None:

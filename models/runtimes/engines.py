@@ -38,7 +38,8 @@ class Engines:
         profile = builder.create_optimization_profile()
         usual = [min(side // tiling.multiple * tiling.multiple, tiling.max_px) for side in _USUAL_SHAPE]
         least, most = [tiling.multiple] * 2, [tiling.max_px] * 2
-        profile.set_shape(network.get_input(0).name, [1, *least], [1, *usual], [1, *most])
+        sizes = (most, most, most) if tiling.fixed else (least, usual, most)
+        profile.set_shape(network.get_input(0).name, *(model.manifest.input_shape(*size) for size in sizes))
         config = builder.create_builder_config()
         config.add_optimization_profile(profile)
         engine = builder.build_serialized_network(network, config)

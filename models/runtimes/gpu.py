@@ -49,9 +49,7 @@ class TensorRtRuntime:
             device = self._cuda.Device(0)
             self._cuda_context = device.retain_primary_context()
         except Exception as error:  # without a driver, pycuda can raise nearly anything
-            raise BackendError(
-                f"No usable GPU ({error}). Check the NVIDIA driver and the gpu extra."
-            ) from error
+            raise BackendError(f"No usable GPU ({error}). Check the NVIDIA driver and the gpu extra.") from error
         self._cuda_context.push()
         try:
             self._load(model, f"{device.name()} {device.compute_capability()}")
@@ -64,35 +62,30 @@ class TensorRtRuntime:
         self._runtime = engines.trt.Runtime(engines.logger)
         self._engine = self._runtime.deserialize_cuda_engine(engines.cached(model, gpu))
         if self._engine is None:
-            raise BackendError(
-                f"TensorRT can't load {engines.cache_path(model, gpu)}. Delete it to rebuild it."
-            )
+            raise BackendError(f"TensorRT can't load {engines.cache_path(model, gpu)}. Delete it to rebuild it.")
         self._context = self._engine.create_execution_context()
         _check(self._context is not None, "create an execution context")
         self._stream = self._cuda.Stream()
         names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
         names.sort(key=lambda name: self._engine.get_tensor_mode(name) != engines.trt.TensorIOMode.INPUT)
         self._input, self._output = (
-            _Buffer(self._cuda, name, engines.trt.nptype(self._engine.get_tensor_dtype(name)))
-            for name in names
+            _Buffer(self._cuda, name, engines.trt.nptype(self._engine.get_tensor_dtype(name))) for name in names
         )
 
-    def input(self, height: int, width: int) -> NDArray[np.int8]:
-        if self._input.host.shape != (shape := (1, height, width)):
-            _check(self._context.set_input_shape(self._input.name, shape), f"take a {width} × {height} image")
+    def input(self, shape: tuple[int, ...]) -> NDArray[Any]:
+        if self._input.host.shape != shape:
+            _check(self._context.set_input_shape(self._input.name, shape), f"take an input of {shape}")
             for buffer in (self._input, self._output):
                 buffer.reshape(tuple(self._context.get_tensor_shape(buffer.name)))
                 _check(self._context.set_tensor_address(buffer.name, int(buffer.device)), "bind its buffers")
-        array: NDArray[np.int8] = self._input.host[0]
-        return array
+        return self._input.host
 
     def run(self) -> NDArray[Any]:
         self._cuda.memcpy_htod_async(self._input.device, self._input.host, self._stream)
         _check(self._context.execute_async_v3(self._stream.handle), "run the engine")
         self._cuda.memcpy_dtoh_async(self._output.host, self._output.device, self._stream)
         self._stream.synchronize()
-        output: NDArray[Any] = self._output.host[0]
-        return output
+        return self._output.host
 
     def close(self) -> None:
         try:

@@ -2,7 +2,6 @@
 
 from typing import Any, Protocol
 
-import numpy as np
 from numpy.typing import NDArray
 
 
@@ -12,10 +11,10 @@ class Runtime(Protocol):
     @property
     def name(self) -> str: ...
 
-    def input(self, height: int, width: int) -> NDArray[np.int8]:
+    def input(self, shape: tuple[int, ...]) -> NDArray[Any]:
         """The array to fill before `run`."""
 
     def run(self) -> NDArray[Any]:
-        """The network's output, without the batch axis."""
+        """The network's output."""
 
     def close(self) -> None: ...

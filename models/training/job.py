@@ -1,38 +1,25 @@
 """The training job: a recipe and data in, a model's folder out."""
 
-import csv
+import pickle
 import shutil
 import statistics
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import msgspec
-import numpy as np
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from models.datasets import examples
 from models.errors import ModelInputError
-from models.finder import CrackFinder
 from models.manifest import Model
-from models.networks.linenet import LineNet
-from models.runtimes.cpu import CpuRuntime
-from models.scores import evaluate
-from models.training.crops import Crops
-from models.training.export import export
-from models.training.recipe import Recipe, load_recipe
-from models.training.trainer import Trainer, build_network
+from models.training.courses import Course, load_recipe, open_course
+from models.training.history import Checkpoint, History
+from models.training.recipe import Recipe
+from models.training.trainer import Trainer
 
 WEIGHTS = "weights.safetensors"
 RECIPE = "recipe.toml"
-_CALIBRATION_BATCHES = 12
-_HARD_AREA_PX = 60
-
-
-class Checkpoint(msgspec.Struct, frozen=True):
-    step: int
-    loss: float
-    scores: dict[str, dict[str, float]]
+CHECKPOINT = "checkpoint.pt"
 
 
 class TrainingJob:
@@ -40,97 +27,81 @@ class TrainingJob:
 
     def __init__(self, recipe_path: Path, data: Sequence[Path], out: Path, start_from: Path | None) -> None:
         self.recipe = load_recipe(recipe_path)
-        self._folders = _set_folders(self.recipe, data)
+        self._recipe_path = recipe_path
         self._out = out
-        self._checkpoint = out / "checkpoint.pt"
-        self.trainer = Trainer(self.recipe)
-        if (out / RECIPE).exists() and (out / WEIGHTS).exists() != self._checkpoint.exists():
-            raise ModelInputError(f"{out} already holds a model. Choose another --out.")
-        if self._checkpoint.exists():
-            if load_recipe(out / RECIPE) != self.recipe:
-                raise ModelInputError(f"{out} was trained with another recipe. Choose another --out.")
-            self.trainer.resume(self._checkpoint)
+        resuming = (out / CHECKPOINT).exists()
+        if resuming and load_recipe(out / RECIPE) != self.recipe:
+            raise ModelInputError(f"{out} was trained with another recipe. Choose another --out.")
+        if not resuming:
+            _require_no_model(out)
+        self._history = History(out)
+        self._course = open_course(self.recipe, set_folders(self.recipe, data), self._history.last_step)
+        self.trainer = Trainer(self._course.network, self.recipe)
+        if resuming:
+            try:
+                self.trainer.resume(out / CHECKPOINT)
+            except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError) as error:
+                raise ModelInputError(
+                    f"{out / CHECKPOINT} is damaged, or holds more than weights. Train into a new folder --from {out}."
+                ) from error
         elif start_from:
-            _load_weights(self.trainer.network, start_from)
-        self._crops = Crops(self.recipe, self._folders, seed=self.trainer.step)
-        out.mkdir(parents=True, exist_ok=True)
-        if recipe_path.resolve() != (out / RECIPE).resolve():
-            shutil.copyfile(recipe_path, out / RECIPE)
+            _load_weights(self._course.network, start_from)
 
     def run(self, on_checkpoint: Callable[[Checkpoint], None]) -> None:
-        losses = []
-        while self.trainer.step < self.recipe.steps:
-            batch = self._crops.batch()
-            loss, false_areas = self.trainer.learn(batch)
-            losses.append(loss)
-            if max(false_areas) >= _HARD_AREA_PX:
-                self._crops.remember(batch.spots[int(np.argmax(false_areas))])
-            step = self.trainer.step
-            if step % self.recipe.checkpoint_steps == 0 or step == self.recipe.steps:
-                on_checkpoint(self._save(statistics.fmean(losses)))
+        recipe, trainer, losses = self.recipe, self.trainer, []
+        while trainer.step < recipe.steps:
+            loss = self._course.loss(trainer)
+            trainer.learn(loss)
+            losses.append(loss.item())
+            if trainer.step % recipe.checkpoint_steps == 0 or trainer.step in recipe.stage_ends:
+                model = self._course.scored(self._course.export(int8=True))
+                _save(self._course, model, self._recipe_path, self._out)
+                trainer.save(self._out / CHECKPOINT)
+                if trainer.step in recipe.stage_ends[:-1]:
+                    _save(self._course, model, self._recipe_path, self._out / "stage-one")
+                checkpoint = Checkpoint(trainer.step, round(statistics.fmean(losses), 4), model.manifest.scores)
+                self._history.add(checkpoint)
+                on_checkpoint(checkpoint)
                 losses.clear()
-
-    def _save(self, loss: float) -> Checkpoint:
-        self.trainer.save(self._checkpoint)
-        weights = self.trainer.network.state_dict()
-        save_file({name: tensor.cpu().contiguous() for name, tensor in weights.items()}, self._out / WEIGHTS)
-        model = _scored(self.trainer.network, self.recipe, self._crops, self._folders)
-        model.save(self._out)
-        checkpoint = Checkpoint(self.trainer.step, loss, model.manifest.scores)
-        row = {"step": checkpoint.step, "loss": round(loss, 4)} | {
-            f"{name} {score}": value
-            for name, scores in checkpoint.scores.items()
-            for score, value in scores.items()
-        }
-        with (self._out / "progress.csv").open("a", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(row))
-            if not file.tell():
-                writer.writeheader()
-            writer.writerow(row)
-        return checkpoint
 
 
 def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> Model:
     """Exports the weights and recipe in `folder` again. INT8 takes its ranges from the training data."""
+    _require_no_model(out)
     recipe = load_recipe(folder / RECIPE)
-    network = build_network(recipe)
-    _load_weights(network, folder)
-    if int8:
-        folders = _set_folders(recipe, data)
-        model = _scored(network, recipe, Crops(recipe, folders, seed=0), folders)
-    else:
-        model = export(network, recipe, None)
-    model.save(out)
+    course = open_course(recipe, set_folders(recipe, data) if data or int8 else [], 0)
+    _load_weights(course.network, folder)
+    model = course.scored(course.export(int8))
+    _save(course, model, folder / RECIPE, out)
     return model
 
 
-def _scored(network: LineNet, recipe: Recipe, crops: Crops, folders: Sequence[Path]) -> Model:
-    """The INT8 model, with its scores on each `val` split in the manifest."""
-    model = export(network, recipe, (crops.batch().contrast for _ in range(_CALIBRATION_BATCHES)))
-    finder = CrackFinder(model.manifest, CpuRuntime(model.onnx, threads=0))
-    scores = {
-        f"{folder.name}/val": evaluate(finder, examples(folder, "val"))
-        for folder in folders
-        if (folder / "val" / "masks").is_dir()
-    }
-    return Model(msgspec.structs.replace(model.manifest, scores=scores), model.onnx)
-
-
-def _set_folders(recipe: Recipe, data: Sequence[Path]) -> list[Path]:
+def set_folders(recipe: Recipe, data: Sequence[Path]) -> list[Path]:
     folders = []
     for source in recipe.sets:
-        places = [root if root.name == source.name else root / source.name for root in data]
-        found = [place for place in places if (place / "train").is_dir()]
+        places = [root / source.name for root in data] + [root for root in data if root.resolve().name == source.name]
+        found = [place for place in places if place.is_dir()]
         if not found:
             raise ModelInputError(
-                f"The recipe's set {source.name!r} is in no --data folder. "
-                f"Give the folder that holds {source.name}/train."
+                f"The recipe's set {source.name!r} is in no --data folder. Add the one that holds it."
             )
-        folders.append(found[0])
+        folders.append(found[0].resolve())
     return folders
 
 
-def _load_weights(network: LineNet, folder: Path) -> None:
+def _require_no_model(out: Path) -> None:
+    if (out / "model.onnx").exists():
+        raise ModelInputError(f"{out} already holds a model. Choose another --out.")
+
+
+def _save(course: Course, model: Model, recipe_path: Path, out: Path) -> None:
+    model.save(out)
+    save_file({name: each.cpu().contiguous() for name, each in course.network.state_dict().items()}, out / WEIGHTS)
+    if not (out / RECIPE).exists() or not recipe_path.samefile(out / RECIPE):
+        shutil.copyfile(recipe_path, out / RECIPE)
+
+
+def _load_weights(network: torch.nn.Module, folder: Path) -> None:
     try:
         network.load_state_dict(load_file(folder / WEIGHTS))
     except (OSError, SafetensorError) as error:

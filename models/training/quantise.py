@@ -58,18 +58,15 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
     return model
 
 
-def _calibrate(
-    source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]
-) -> dict[str, float]:
+def _calibrate(source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]) -> dict[str, float]:
     """The size of one level for each of those activations."""
     names = sorted(tensors)
     probe = onnx.ModelProto()
     probe.CopyFrom(source)
     probe.graph.ClearField("output")
     probe.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names)
-    network = compile_onnx(probe.SerializeToString(), threads=0)
+    network = compile_onnx(probe.SerializeToString(), threads=1)
     peaks = [
-        [np.percentile(np.abs(values), _KEPT_PERCENT) for values in network(batch).to_tuple()]
-        for batch in batches
+        [np.percentile(np.abs(values), _KEPT_PERCENT) for values in network(batch).to_tuple()] for batch in batches
     ]
     return {name: max(float(peak), 1e-6) / 127 for name, peak in zip(names, np.mean(peaks, 0), strict=True)}

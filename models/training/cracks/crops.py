@@ -1,7 +1,6 @@
 """Training crops: where they are cut, and how they are varied."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,24 +11,23 @@ from numpy.typing import NDArray
 
 from models.contrast import local_contrast
 from models.datasets import Example, examples
+from models.errors import ModelInputError
 from models.images import Grey
 from models.skeleton import skeletonise
-from models.training.recipe import Recipe
+from models.training.cracks.recipe import CrackRecipe
 
 BODY, CENTRELINE = 1, 2
-_THINNEST = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))  # labels miss the crack by a pixel or two
-_ON_CRACK_SHARE = 0.55
-_HARD_SPOTS = 3000
 
 
 class Picture:
     """An image in memory, with labels of 0, BODY and CENTRELINE."""
 
-    def __init__(self, example: Example, zoom: tuple[float, float]) -> None:
+    def __init__(self, example: Example, zoom: tuple[float, float], thinnest_px: int) -> None:
         self.zoom = zoom
         self.image, mask = example.read()
         line = skeletonise(mask).view(np.uint8)
-        self.labels = (mask | cv2.dilate(line, _THINNEST)) + line
+        pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (thinnest_px, thinnest_px))
+        self.labels = (mask | (cv2.dilate(line, pen) > 0)) + line
         self.on_crack = np.argwhere(line)[::8, ::-1]
 
 
@@ -45,43 +43,36 @@ class Batch(msgspec.Struct, frozen=True):
 
 
 class Crops:
-    """An endless, seeded supply of batches, which returns to the spots where the network cried crack."""
+    """An endless, seeded supply of batches."""
 
-    def __init__(self, recipe: Recipe, folders: Sequence[Path], seed: int) -> None:
+    def __init__(self, recipe: CrackRecipe, folders: Sequence[Path], seed: int) -> None:
         self._recipe = recipe
-        self._random = np.random.default_rng([recipe.seed, seed])
-        self._noise = self._random.standard_normal((recipe.crop_px * 4,) * 2, np.float32)
-        self._hard: deque[Spot] = deque(maxlen=_HARD_SPOTS)
+        self.random = np.random.default_rng([recipe.seed, seed])
+        self._noise = self.random.standard_normal((recipe.crop_px * 4,) * 2, np.float32)
         self._pictures: list[Picture] = []
         weights = []
         for source, folder in zip(recipe.sets, folders, strict=True):
-            pictures = [Picture(example, source.zoom) for example in examples(folder, "train")]
+            pictures = [Picture(example, source.zoom, recipe.thinnest_px) for example in examples(folder, "train")]
             sides = np.sqrt([picture.image.size for picture in pictures])
             weights.append(sides / sides.sum() * source.weight)
             self._pictures += pictures
+        if not any(len(picture.on_crack) for picture in self._pictures):
+            raise ModelInputError(f"{folders[0]}: no training image has a crack in its mask. Check the labels.")
         self._cumulative = np.cumsum(np.concatenate(weights))
 
-    def batch(self) -> Batch:
-        size, side = self._recipe.batch, self._recipe.crop_px
-        batch = Batch(
-            [self._spot() for _ in range(size)],
-            np.empty((size, side, side), np.int8),
-            np.empty((size, side, side), np.uint8),
-        )
-        for spot, contrast, labels in zip(batch.spots, batch.contrast, batch.labels, strict=True):
+    def batch(self, spots: list[Spot]) -> Batch:
+        shape = (len(spots), self._recipe.crop_px, self._recipe.crop_px)
+        batch = Batch(spots, np.empty(shape, np.int8), np.empty(shape, np.uint8))
+        for spot, contrast, labels in zip(spots, batch.contrast, batch.labels, strict=True):
             local_contrast(self._relit(self._cut(spot, labels)), contrast)
         return batch
 
-    def remember(self, spot: Spot) -> None:
-        self._hard.append(spot)
-
-    def _spot(self) -> Spot:
-        random = self._random
-        if random.random() < self._recipe.hard_share * min(1, len(self._hard) / 300):
-            return self._hard[random.integers(len(self._hard))]
+    def spot(self, on_crack_share: float) -> Spot:
+        """That share of spots is put on a crack, where the picture has one."""
+        random = self.random
         picture = self._pictures[np.searchsorted(self._cumulative, random.random() * self._cumulative[-1])]
         size, reach = np.array(picture.image.shape[::-1]), self._recipe.crop_px * 0.4
-        if len(picture.on_crack) and random.random() < _ON_CRACK_SHARE:
+        if len(picture.on_crack) and random.random() < on_crack_share:
             centre = random.choice(picture.on_crack) + random.uniform(-reach, reach, 2)
         else:
             centre = random.uniform(0, size)
@@ -89,7 +80,7 @@ class Crops:
         return Spot(picture, np.clip(centre, margin, size - margin))
 
     def _cut(self, spot: Spot, labels: Grey) -> Grey:
-        random, side = self._random, self._recipe.crop_px
+        random, side = self.random, self._recipe.crop_px
         # Resampling softens a one-pixel crack, so some crops are only turned by right angles.
         exact = random.random() < 0.4
         angle = random.integers(4) * math.pi / 2 if exact else random.uniform(0, math.tau)
@@ -107,7 +98,7 @@ class Crops:
         return warp(spot.picture.image, cv2.INTER_LINEAR)
 
     def _relit(self, crop: Grey) -> Grey:
-        random, side = self._random, self._recipe.crop_px
+        random, side = self.random, self._recipe.crop_px
         mean = cv2.mean(crop)[0] + 1
         brightness = np.clip(mean * math.exp(random.uniform(-0.5, 0.3)), 25, 200)
         curve = brightness * ((np.arange(256) + 1) / mean) ** math.exp(random.uniform(-0.5, 0.4))

@@ -1,0 +1,47 @@
+"""The tasks that can be trained: a recipe for each, and the course that carries it out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import msgspec
+import torch
+
+from models.errors import ModelInputError
+from models.manifest import Model
+from models.training.cracks.course import CrackCourse
+from models.training.cracks.recipe import CrackRecipe
+from models.training.trainer import Trainer
+
+AnyRecipe = CrackRecipe
+
+
+class Course(Protocol):
+    """A network, and all that is particular to teaching it. It reads no data until it needs some."""
+
+    network: torch.nn.Module
+
+    def loss(self, trainer: Trainer) -> torch.Tensor:
+        """On a fresh batch."""
+
+    def export(self, int8: bool) -> Model:
+        """INT8 if that is asked for and the network allows it."""
+
+    def scored(self, model: Model) -> Model:
+        """With its scores on each `val` split in the manifest."""
+
+
+def load_recipe(path: Path) -> AnyRecipe:
+    try:
+        recipe: AnyRecipe = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=AnyRecipe)
+    except OSError as error:
+        raise ModelInputError(f"{path}: {error.strerror}. Check the path.") from error
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ModelInputError(f"{path}: {error}. Correct the recipe.") from error
+    return recipe
+
+
+def open_course(recipe: AnyRecipe, folders: Sequence[Path], seed: int) -> Course:
+    """`folders` are those of the recipe's sets. `seed` varies the batches, and not the first weights."""
+    torch.manual_seed(recipe.seed)
+    return CrackCourse(recipe, folders, seed)

@@ -1,0 +1,1 @@
+"""Training the networks that mark crack pixels."""

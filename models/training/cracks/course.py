@@ -1,0 +1,136 @@
+"""Teaches a network to mark crack pixels, returning to the places where it was wrong."""
+
+from collections import deque
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from models.datasets import examples, has_split
+from models.finder import CrackFinder
+from models.manifest import VERSION, Manifest, Model
+from models.networks.linenet import LineNet
+from models.runtimes.cpu import CpuRuntime
+from models.scores import evaluate
+from models.training.cracks.crops import CENTRELINE, Batch, Crops, Spot
+from models.training.cracks.recipe import CrackRecipe
+from models.training.export import to_onnx
+from models.training.quantise import LOGIT_STEP, quantise
+from models.training.trainer import Trainer
+
+_ON_CRACK_SHARE = 0.55
+_HARD_AREA_PX = 60
+_HARD_SPOTS = 3000
+_MINED_SHARE = 0.7
+_CALIBRATION_BATCHES = 12
+_LABEL_SLACK_PX = 8
+
+
+class CrackCourse:
+    def __init__(self, recipe: CrackRecipe, folders: Sequence[Path], seed: int) -> None:
+        self.network: torch.nn.Module = recipe.network.build()
+        self._recipe = recipe
+        self._folders = folders
+        self._seed = seed
+        self._hard: deque[Spot] = deque(maxlen=_HARD_SPOTS)
+        self._mined = False
+
+    @cached_property
+    def _crops(self) -> Crops:
+        return Crops(self._recipe, self._folders, self._seed)
+
+    def loss(self, trainer: Trainer) -> Tensor:
+        recipe = self._recipe
+        if recipe.stage_one_steps and trainer.step >= recipe.stage_one_steps and not self._mined:
+            self._mine(trainer)
+        batch = self._crops.batch([self._spot() for _ in range(recipe.batch)])
+        logits, labels = self._forward(trainer, batch)
+        if not recipe.stage_one_steps:
+            areas = _false_areas(logits, labels, recipe.network.cell)
+            if areas.max() >= _HARD_AREA_PX:
+                self._hard.append(batch.spots[int(areas.argmax())])
+        return crack_loss(logits, labels)
+
+    def export(self, int8: bool) -> Model:
+        """The attention networks pool and gate in floating point, so only LineNet is ever INT8."""
+        recipe, tiling = self._recipe, self._recipe.network.tiling(self._recipe.crop_px)
+        int8 = int8 and isinstance(self.network, LineNet)
+        graph = to_onnx(self.network, tiling, "logits", {1: "rows", 2: "columns"})
+        if int8:
+            spots = ([self._crops.spot(_ON_CRACK_SHARE) for _ in range(16)] for _ in range(_CALIBRATION_BATCHES))
+            graph = quantise(graph, (np.concatenate(self._crops.batch(each).contrast)[None] for each in spots))
+        manifest = Manifest(
+            version=VERSION,
+            name=recipe.name,
+            input="local-contrast",
+            output="cells",
+            precision="int8" if int8 else "fp32",
+            cell=recipe.network.cell,
+            logit_step=LOGIT_STEP if int8 else 1.0,
+            tiling=tiling,
+            decision=recipe.decision,
+            training_data=tuple(source.name for source in recipe.sets),
+        )
+        return Model(manifest, graph.SerializeToString())
+
+    def scored(self, model: Model) -> Model:
+        finder = CrackFinder(model.manifest, CpuRuntime(model.onnx, torch.get_num_threads()))
+        scores = {
+            f"{folder.name}/val": evaluate(finder.mask, examples(folder, "val"))
+            for folder in self._folders
+            if has_split(folder, "val")
+        }
+        return Model(msgspec.structs.replace(model.manifest, scores=scores), model.onnx)
+
+    def _spot(self) -> Spot:
+        random, two_stage = self._crops.random, bool(self._recipe.stage_one_steps)
+        # A few hard places, drawn often, would only be learnt by heart.
+        if random.random() < self._recipe.hard_share * min(1, len(self._hard) / 300):
+            return self._hard[random.integers(len(self._hard))]
+        spot = self._crops.spot(1 if two_stage else _ON_CRACK_SHARE)
+        while two_stage and not len(spot.picture.on_crack):
+            spot = self._crops.spot(1)
+        return spot
+
+    def _mine(self, trainer: Trainer) -> None:
+        """Keeps those crack-free crops of the training images that have the largest false areas."""
+        recipe, found = self._recipe, []
+        self.network.eval()
+        with torch.no_grad():
+            for _ in range(min(recipe.stage_one_steps, _HARD_SPOTS * 2 // recipe.batch)):
+                batch = self._crops.batch([self._crops.spot(0) for _ in range(recipe.batch)])
+                areas = _false_areas(*self._forward(trainer, batch), recipe.network.cell).tolist()
+                found += [each for each in zip(areas, batch.spots, batch.labels.any((1, 2)), strict=True)]
+        self.network.train()
+        wrong = sorted(((area, spot) for area, spot, cracked in found if area and not cracked), key=lambda x: x[0])
+        self._hard.extend(spot for _, spot in wrong[round(len(wrong) * (1 - _MINED_SHARE)) :])
+        self._mined = True
+
+    def _forward(self, trainer: Trainer, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The logits, and the labels in the same cells."""
+        cell = self._recipe.network.cell
+        labels = functional.pixel_unshuffle(trainer.tensor(batch.labels)[:, None], cell).permute(0, 2, 3, 1)
+        return trainer.forward(trainer.tensor(batch.contrast).float()).float(), labels.contiguous()
+
+
+def crack_loss(logits: Tensor, labels: Tensor) -> Tensor:
+    body, line = (labels > 0).float(), (labels == CENTRELINE).float()
+    probability = logits.sigmoid()
+    entropy = functional.binary_cross_entropy_with_logits(logits, body)
+    dice = 1 - (2 * (probability * body).sum() + 1) / (probability.sum() + body.sum() + 1)
+    # Area favours wide cracks. This term gives every metre of crack the same worth.
+    missed = (line * (1 - probability)).sum() / (line.sum() + 1)
+    return 5 * entropy + dice + 0.25 * missed
+
+
+def _false_areas(logits: Tensor, labels: Tensor, cell: int) -> Tensor:
+    """For each crop, the pixels taken for crack that are nowhere near a label."""
+    block = _LABEL_SLACK_PX // cell
+    labelled = functional.max_pool2d(labels.amax(3)[:, None].float(), block)
+    claimed = functional.avg_pool2d((logits > 0).sum(3)[:, None].float(), block) * block**2
+    return (claimed * (functional.max_pool2d(labelled, 3, 1, 1) == 0)).sum((1, 2, 3))

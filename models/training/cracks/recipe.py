@@ -1,0 +1,70 @@
+"""Recipes with `task = "cracks"`."""
+
+from models.manifest import Decision, Tiling
+from models.networks import linenet, unet
+from models.training.recipe import Count, Recipe, Share, Table, Whole
+
+
+class LineNetShape(Table, frozen=True, tag_field="kind", tag="linenet"):
+    widths: tuple[Count, ...] = (16, 32, 64, 96)
+    down: tuple[Whole, ...] = (0, 1, 1, 2)
+    up: tuple[Whole, ...] = (1, 1, 0)
+
+    def __post_init__(self) -> None:
+        if not len(self.widths) == len(self.down) == len(self.up) + 1:
+            raise ValueError("down needs as many numbers as widths, and up needs one fewer")
+
+    @property
+    def cell(self) -> int:
+        return linenet.CELL
+
+    def tiling(self, crop_px: int) -> Tiling:
+        stride = linenet.CELL << len(self.widths) - 1
+        return Tiling(multiple=stride, margin_px=6 * stride)
+
+    def build(self) -> linenet.LineNet:
+        return linenet.LineNet(self.widths, self.down, self.up)
+
+
+class UNetShape(Table, frozen=True, tag_field="kind", tag="unet"):
+    width: Count = 64
+
+    @property
+    def cell(self) -> int:
+        return 1
+
+    def tiling(self, crop_px: int) -> Tiling:
+        stride = 1 << unet.LEVELS - 1
+        return Tiling(multiple=stride, max_px=crop_px // stride * stride, margin_px=stride, fixed=True)
+
+    def build(self) -> unet.UNet:
+        return unet.UNet(self.width, dta=isinstance(self, DtaUnetShape))
+
+
+class DtaUnetShape(UNetShape, frozen=True, tag="dta-unet"):
+    pass
+
+
+class CrackRecipe(Recipe, frozen=True, tag="cracks"):
+    """`hard_share` of the crops return to where the network has wrongly seen a crack.
+
+    Those places are collected as training goes. With `stage_one_steps`, that many steps see only cracks,
+    and the places are mined once, after them. Labels are redrawn at least `thinnest_px` wide.
+    """
+
+    network: LineNetShape | UNetShape | DtaUnetShape = LineNetShape()
+    crop_px: Count = 256
+    thinnest_px: Count = 5
+    hard_share: Share = 0.25
+    stage_one_steps: Whole = 0
+    decision: Decision = Decision()
+
+    def __post_init__(self) -> None:
+        if self.crop_px % (multiple := self.network.tiling(self.crop_px).multiple):
+            raise ValueError(f"crop_px must be a multiple of {multiple}")
+        if self.stage_one_steps >= self.steps:
+            raise ValueError("steps counts both stages, so it must exceed stage_one_steps")
+
+    @property
+    def stage_ends(self) -> tuple[int, ...]:
+        return (self.stage_one_steps, self.steps) if self.stage_one_steps else (self.steps,)
