@@ -20,7 +20,7 @@ from rig.events import Exposure
 
 CHECK_EVERY_NS = 250_000_000
 # An unplugged camera looks like one with no triggers, until it is asked something.
-WATCHED_NODES = ("TriggerMode", "Width", "PayloadSize")
+WATCHED_NODES = ("TriggerMode", "Width")
 
 
 class CameraReport(msgspec.Struct, frozen=True):
@@ -38,9 +38,7 @@ class Connection:
     def __init__(self, acquirer: Any, settings: CameraSettings, number: int) -> None:
         self._settings = settings
         self._number = number
-        self._nodes = nodes = Nodes(
-            acquirer.remote_device.node_map, settings.rename_nodes, settings.skip_nodes
-        )
+        self._nodes = nodes = Nodes(acquirer.remote_device.node_map, settings.rename_nodes, settings.skip_nodes)
         configure(nodes, settings)
         max_rate_hz = highest_rate_hz(nodes)
         self._watched = {name: nodes.read(name) for name in WATCHED_NODES if nodes.has(name)}

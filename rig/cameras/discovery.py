@@ -61,9 +61,7 @@ def find_cameras(producer: Path) -> list[FoundCamera]:
 
 def starter_config(producer: Path, found: Sequence[FoundCamera]) -> str:
     if not found:
-        raise DeviceError(
-            f"{producer} finds no cameras to write a rig.toml for. Check their power and cables."
-        )
+        raise DeviceError(f"{producer} finds no cameras to write a rig.toml for. Check their power and cables.")
     header = HEADER.format(
         producer=_quoted(str(producer.expanduser().absolute())),
         exposure_us=DEFAULTS.exposure_us,
@@ -128,9 +126,7 @@ def _table(camera: FoundCamera) -> list[str]:
         if limits and not limits.low <= usual <= limits.high:
             lines.append(f"{key} = {min(max(usual, limits.low), limits.high)}  # The nearest that it allows.")
     if camera.missing_nodes:
-        lines.append(
-            f"skip_nodes = [{', '.join(map(_quoted, camera.missing_nodes))}]  # It has no such nodes."
-        )
+        lines.append(f"skip_nodes = [{', '.join(map(_quoted, camera.missing_nodes))}]  # It has no such nodes.")
     if camera.renamed_nodes:
         pairs = (f"[{_quoted(name.standard)}, {_quoted(name.own)}]" for name in camera.renamed_nodes)
         lines.append(f"rename_nodes = [{', '.join(pairs)}]")

@@ -85,9 +85,7 @@ class GenicamCamera:
             return None
 
     def _connect(self, search_ms: int) -> None:
-        self._connection = self._resources.enter_context(
-            connected(self.settings, self._next_number, search_ms)
-        )
+        self._connection = self._resources.enter_context(connected(self.settings, self._next_number, search_ms))
         self.report = self._connection.report
         self._next_number += 1
         self._underruns_noticed = 0
@@ -113,15 +111,11 @@ class GenicamCamera:
             self._underruns_noticed += new
             self.underruns += new
             if self._underrun_clears_at_s is None:
-                self._alarm(
-                    CAMERA_UNDERRUN, "drops frames, as its buffers are full. Slow down, or raise `buffers`."
-                )
+                self._alarm(CAMERA_UNDERRUN, "drops frames, as its buffers are full. Slow down, or raise `buffers`.")
             self._underrun_clears_at_s = time.monotonic() + UNDERRUN_CLEARS_S
         elif self._underrun_clears_at_s is not None and time.monotonic() >= self._underrun_clears_at_s:
             self._underrun_clears_at_s = None
-            self._alarm(
-                CAMERA_UNDERRUN, f"keeps up again, with {self.underruns} frames dropped.", active=False
-            )
+            self._alarm(CAMERA_UNDERRUN, f"keeps up again, with {self.underruns} frames dropped.", active=False)
 
     def _alarm(self, kind: str, text: str, active: bool = True) -> None:
         if kind == CAMERA_LOST:

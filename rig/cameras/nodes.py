@@ -84,13 +84,9 @@ class Nodes:
     def apply(self, setting: NodeSetting) -> None:
         """Sets a node by the camera's own name for it."""
         try:
-            if not (
-                self._map.has_node(setting.name) and genapi.is_implemented(self._map.get_node(setting.name))
-            ):
+            if not (self._map.has_node(setting.name) and genapi.is_implemented(self._map.get_node(setting.name))):
                 raise NodeError(f"{setting.name}: the camera has no such node. Correct it in rig.toml.")
-            self.read_back.append(
-                NodeSetting(setting.name, _write(self._map.get_node(setting.name), setting))
-            )
+            self.read_back.append(NodeSetting(setting.name, _write(self._map.get_node(setting.name), setting)))
         except GENICAM_ERRORS as error:
             raise NodeError(
                 f"{setting.name}: {setting.value!r} can't be set: {cause_of(error)}. "

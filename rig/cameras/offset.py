@@ -32,9 +32,7 @@ class Reading(msgspec.Struct, frozen=True):
     def carried_to(self, device_ns: int) -> Span:
         elapsed_ns = device_ns - self.device_ns
         drift_ns = int(abs(elapsed_ns) * MAX_DRIFT) + 1
-        return Span(
-            self.span.earliest_ns + elapsed_ns - drift_ns, self.span.latest_ns + elapsed_ns + drift_ns
-        )
+        return Span(self.span.earliest_ns + elapsed_ns - drift_ns, self.span.latest_ns + elapsed_ns + drift_ns)
 
 
 class LatchedClock:

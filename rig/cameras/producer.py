@@ -81,9 +81,9 @@ def opened_camera(harvester: Any, serial: str) -> Iterator[Any]:
     try:
         yield acquirer
     finally:
-        harvester.image_acquirers.remove(acquirer)
-        with suppress(*GENICAM_ERRORS), acquirer:  # Leaving the acquirer destroys it.
-            _stop(acquirer)
+        if acquirer in harvester.image_acquirers:  # Unless harvesters has closed it, at the process's exit.
+            harvester.image_acquirers.remove(acquirer)
+            _destroy(acquirer)
 
 
 def cameras_by_serial(harvester: Any) -> dict[str, Any]:
@@ -118,6 +118,14 @@ def _check_loads(path: Path) -> None:
             f"{path} can't be loaded as a GenTL producer: {cause_of(error)}. "
             "Give the maker's .cti file for this computer."
         ) from error
+
+
+def _destroy(acquirer: Any) -> None:
+    chunk_adapter = acquirer._chunk_adapter
+    with suppress(*GENICAM_ERRORS), acquirer:  # Leaving the acquirer destroys it.
+        _stop(acquirer)
+    # Until this has run it holds the adapter, and so the node map and a buffer: a leak at each reconnect.
+    optional(chunk_adapter._finalizer)
 
 
 def _stop(acquirer: Any) -> None:

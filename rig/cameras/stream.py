@@ -2,7 +2,7 @@
 
 harvesters' own `fetch` holds the GIL while it waits, times out by the wall clock, and hands an
 incomplete buffer back before its timestamp can be read. So this takes buffers from the acquirer's
-event itself, which needs two of harvesters' private members. No other file uses any.
+event itself, which needs two of harvesters' private members.
 """
 
 import time

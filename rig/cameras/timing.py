@@ -23,12 +23,8 @@ class ExposureTimer:
 
     def __init__(self, nodes: Nodes, settings: CameraSettings, producer_tick_hz: int | None) -> None:
         self._nodes = nodes
-        self._latch = next(
-            (name for name, value in LATCHES.items() if nodes.has(name) and nodes.has(value)), None
-        )
-        self._tick_hz = (
-            settings.tick_hz or nodes.read_if_present("GevTimestampTickFrequency") or producer_tick_hz
-        )
+        self._latch = next((name for name, value in LATCHES.items() if nodes.has(name) and nodes.has(value)), None)
+        self._tick_hz = settings.tick_hz or nodes.read_if_present("GevTimestampTickFrequency") or producer_tick_hz
         self._min_latency_ns = int(settings.min_latency_ms * 1e6)
         self._max_latency_ns = int(settings.max_latency_ms * 1e6)
         self._exposure_ns = int((nodes.read_if_present("ExposureTime") or settings.exposure_us) * 1000)

@@ -70,7 +70,7 @@
     <Formula>HZ &lt;&gt; 1000000000</Formula>
   </IntSwissKnife>
 
-  <!-- Image format. These are cached, as on real cameras, so a plain read doesn't notice an unplugging. -->
+  <!-- Image format. These registers are cached, as on real cameras. -->
   <Integer Name="Width" NameSpace="Standard">
     <pIsLocked>TLParamsLocked</pIsLocked>
     <pValue>WidthReg</pValue>

@@ -92,9 +92,7 @@ def test_a_camera_with_older_names_opens_once_they_are_renamed_or_skipped(tmp_pa
     spec = small(old_names=True)
     with pytest.raises(DeviceError, match=r"ExposureTime: .*rename_nodes"), armed(tmp_path, spec):
         pass
-    with armed(
-        tmp_path, spec, rename_nodes=[["ExposureTime", "ExposureTimeAbs"]], skip_nodes=["Gain"]
-    ) as rig:
+    with armed(tmp_path, spec, rename_nodes=[["ExposureTime", "ExposureTimeAbs"]], skip_nodes=["Gain"]) as rig:
         assert rig.shoot().counter == 0
         assert rig.camera.report and NodeSetting("ExposureTimeAbs", 200.0) in rig.camera.report.read_back
         assert "Gain" not in [node.name for node in rig.camera.report.read_back]
@@ -110,9 +108,7 @@ def test_a_wrong_producer_path_is_named(tmp_path: Path, content: bytes | None, m
 
 
 @needs_compiler
-def test_producers_named_by_the_environment_are_not_used(
-    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
-) -> None:
+def test_producers_named_by_the_environment_are_not_used(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("GENICAM_GENTL64_PATH", str(VIKY.parent))
     with pytest.raises(DeviceError, match=r"found: A1\)"), armed(tmp_path, serial="1"):
         pass

@@ -1,13 +1,16 @@
 import os
 import signal
 import time
+import tracemalloc
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rig.events import Alarm, Exposure
 from sim.gentl.bench import CameraBench
+from sim.gentl.model import BenchCamera
 from tests.rig.cameras.harness import Driven, OneCamera, armed, needs_compiler, noise, settings_for, small
 
 pytestmark = needs_compiler
@@ -52,6 +55,24 @@ def test_closing_an_unplugged_camera_frees_it_and_leaks_no_files(tmp_path: Path)
         assert rig.shoot().counter == 0
 
 
+def test_an_unplugged_camera_keeps_no_buffer(tmp_path: Path) -> None:
+    image = np.zeros((1000, 4000), np.uint8)
+    with (
+        CameraBench(tmp_path, [BenchCamera("A1", 4000, 1000)]) as bench,
+        closing(Driven(settings_for(bench, buffers=2))) as driven,
+    ):
+        tracemalloc.start()
+        try:
+            driven.camera.open()
+            bench.pulse(time.monotonic_ns(), [image])
+            driven.exposure()
+            bench.unplug(0)
+            assert driven.next(Alarm).active
+            assert tracemalloc.get_traced_memory()[0] < image.size
+        finally:
+            tracemalloc.stop()
+
+
 def test_a_reconnect_leaves_another_camera_of_the_same_process_recording(tmp_path: Path) -> None:
     with (
         CameraBench(tmp_path, [small("A1"), small("B2")]) as bench,
@@ -71,9 +92,7 @@ def test_a_reconnect_leaves_another_camera_of_the_same_process_recording(tmp_pat
 
 
 @pytest.mark.parametrize("plugged", [True, False])
-def test_a_successor_takes_the_next_connection_and_waits_for_its_camera(
-    tmp_path: Path, plugged: bool
-) -> None:
+def test_a_successor_takes_the_next_connection_and_waits_for_its_camera(tmp_path: Path, plugged: bool) -> None:
     with CameraBench(tmp_path, [small()]) as bench, closing(OneCamera(bench)) as rig:
         if not plugged:
             bench.unplug(0)
@@ -86,9 +105,7 @@ def test_a_successor_takes_the_next_connection_and_waits_for_its_camera(
 
 
 @pytest.mark.parametrize("disposition", [signal.SIG_IGN, signal.default_int_handler])
-def test_our_sigint_disposition_survives_opening_and_reconnecting(
-    tmp_path: Path, disposition: signal.Handlers
-) -> None:
+def test_our_sigint_disposition_survives_opening_and_reconnecting(tmp_path: Path, disposition: signal.Handlers) -> None:
     before = signal.signal(signal.SIGINT, disposition)
     try:
         with armed(tmp_path) as rig:

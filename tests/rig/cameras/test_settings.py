@@ -18,8 +18,7 @@ def first_camera(folder: Path, keys: str) -> CameraSettings:
 def test_nodes_keep_their_order_and_types_through_toml_and_json(tmp_path: Path) -> None:
     camera = first_camera(
         tmp_path,
-        'nodes = [["B", "x"], ["A", 1], ["B", 1.0], ["A", false], ["Go"]]\n'
-        'rename_nodes = [["Gain", "GainAbs"]]',
+        'nodes = [["B", "x"], ["A", 1], ["B", 1.0], ["A", false], ["Go"]]\nrename_nodes = [["Gain", "GainAbs"]]',
     )
     stored = msgspec.json.decode(msgspec.json.encode(camera), type=CameraSettings)
     assert stored == camera and hash(stored) == hash(camera)

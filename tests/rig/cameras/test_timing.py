@@ -12,7 +12,7 @@ MS = 1_000_000
 # Pulses and fetches take turns in one thread, so no load on the machine can break these bounds.
 LATENCY = {"min_latency_ms": 3, "max_latency_ms": 3}
 OLD = {"rename_nodes": [["ExposureTime", "ExposureTimeAbs"]]}
-KINDS = {
+KINDS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "latch": ({}, {}),
     "latch in ticks, old names": ({"tick_hz": 125_000_000, "old_names": True}, OLD),
     "latch in ticks of a wrong length": ({"tick_hz": 125_000_000}, {"tick_hz": 10**9}),

@@ -16,9 +16,7 @@ def sources(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 
 
 @needs_compiler
-def test_the_compiler_is_needed_only_when_the_sources_change(
-    sources: Path, monkeypatch: pytest.MonkeyPatch
-) -> None:
+def test_the_compiler_is_needed_only_when_the_sources_change(sources: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     library = compiler.compiled_producer()
     monkeypatch.setattr(shutil, "which", lambda name: None)
     assert compiler.compiled_producer() == library
