@@ -9,7 +9,7 @@
 
 #define TICKS_PER_US 2
 #define TRIGGER_TICKS (100 * TICKS_PER_US)
-#define GUARD_TICKS (5 * TICKS_PER_US) /* as long as the longest interrupt */
+#define GUARD_TICKS (8 * TICKS_PER_US) /* as long as two interrupts in a row */
 #define BOTH_CHANGED 2
 
 /* Indexed by the lines before and the lines now. A leads B going forward. */

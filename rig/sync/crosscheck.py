@@ -68,7 +68,8 @@ class CheckedPosition(ControllerPosition):
         most_m = max(abs(own_m), abs(check_m))
         if most_m < _MOVING_M:
             return
-        doubt_m = (start.check.slack + end.check.slack) * self._m_per_count + _PLAY_M
+        doubt = self._odometer.track.carry(Fix(0, 0, start.own.moment), end.own.moment).slack
+        doubt_m = doubt * self._m_per_count + _PLAY_M
         differ = abs(own_m - check_m) > doubt_m + most_m * self._tolerance
         if not differ and most_m < 4 * doubt_m:
             return  # Too short a way to clear anyone.

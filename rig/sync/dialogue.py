@@ -6,8 +6,6 @@ from rig.devices import DeviceError
 from rig.sync.journal import Journal
 from rig.sync.link import SerialLink
 
-_TIMEOUT_S = 1.0
-
 
 class Dialogue:
     """Commands end in a carriage return, and answers in `prompt`."""
@@ -17,9 +15,9 @@ class Dialogue:
         self.link = SerialLink(device, port, baud)
         self._device, self._baud, self._prompt, self._journal = device, baud, prompt, journal
 
-    def ask(self, command: str) -> str:
+    def ask(self, command: str, timeout_s: float = 2.0) -> str:
         data, answer = f"{command}\r".encode(), b""
-        deadline_s = time.monotonic() + _TIMEOUT_S
+        deadline_s = time.monotonic() + timeout_s
         try:
             self._read(0)  # What came too late for an earlier command isn't the answer to this one.
             self.link.write(data)

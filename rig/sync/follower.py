@@ -61,12 +61,12 @@ class Follower:
             self.heartbeat_ns = self._journal.now_ns() + _HEARTBEAT_NS
             # No pulse until the clock is known, or its report couldn't be placed in time.
             self._channel.send(Drive(self._session.token, self._mode if self._session.confirmed else Mode.IDLE))
-            if self._shot:
-                self._send_shot(self._shot.flash)
+            self._send_shot()
 
     def shoot(self, flash: bool) -> None:
-        if self._shot is None:
-            self._send_shot(flash)
+        """Asks for the next pulse, again and again until it is known to have gone."""
+        self._shot = Shoot(0, self._ledger.pulses % WRAP, flash)
+        self._send_shot()
 
     def stop(self) -> None:
         self._mode, self._stopping, self._shot, self._obeyed = Mode.IDLE, True, None, False
@@ -181,12 +181,11 @@ class Follower:
     def _give_out(self, triggers: list[Trigger]) -> None:
         if triggers:
             self.found += triggers
-            self._asks, self._shot = 0, None
+            self._asks = 0
 
-    def _send_shot(self, flash: bool) -> None:
-        self._shot = Shoot(self._session.token, (self._ledger.last.number + 1) % WRAP, flash)
-        if self._session.confirmed:
-            self._channel.send(self._shot)
+    def _send_shot(self) -> None:
+        if self._shot and self._shot.number == self._ledger.pulses % WRAP and self._session.confirmed:
+            self._channel.send(replace(self._shot, session=self._session.token))
 
     def _beat_now(self) -> None:
         self.heartbeat_ns = self._journal.now_ns()

@@ -13,7 +13,8 @@ from rig.sync.journal import ENCODER, Journal
 from rig.sync.link import SerialLink
 from rig.sync.settings import ModbusSettings
 
-_TIMEOUT_S = 0.3
+_TURNAROUND_S = 0.15
+_EXCHANGE_BITS = 220
 
 
 class ModbusCounter:
@@ -23,13 +24,14 @@ class ModbusCounter:
         self._settings = settings
         self._journal = journal
         self._probe = SerialLink(ENCODER, port, settings.baud)
+        self._timeout_s = _TURNAROUND_S + _EXCHANGE_BITS / settings.baud
         self._overdue = False
         self._unfinished = b""
         self._client = ModbusSerialClient(
             port,
             baudrate=settings.baud,
             parity=settings.parity,
-            timeout=_TIMEOUT_S,
+            timeout=self._timeout_s,
             retries=0,
             trace_packet=self._tape,
         )
@@ -49,7 +51,7 @@ class ModbusCounter:
         overdue, self._overdue = self._overdue, True
         if overdue:
             # An answer doesn't say which request it is for. pymodbus discards a late one that is in by then.
-            time.sleep(_TIMEOUT_S)
+            time.sleep(self._timeout_s)
         sent_ns = time.monotonic_ns()
         try:
             answer = request(settings.register, count=settings.words, device_id=settings.address)

@@ -7,7 +7,8 @@ from rig.sync.protocol import unwrap
 from rig.sync.settings import EncoderSettings
 from rig.sync.track import MAX_SPEED_M_S, Fix, Track
 
-_FRESH_NS = 300_000_000
+# Long enough to ride out one lost answer.
+_FRESH_NS = 500_000_000
 _UNREACHABLE_NS = 1_500_000_000
 
 

@@ -9,6 +9,7 @@ from rig.sync.encoder import Reading, since
 from rig.sync.journal import ENCODER, Journal
 
 _BAUD = 230400
+_TIMEOUT_S = 0.3
 _COUNT_MODE = 0x03
 _COUNT = 0x0E
 _ANSWER_FORMAT = 0x15
@@ -24,11 +25,14 @@ class QsbCounter:
     def __init__(self, port: str, journal: Journal) -> None:
         self._dialogue = Dialogue(ENCODER, port, _BAUD, b"!", journal)
         self._restarted = False
+        self._in_turn = False
 
     def open(self) -> None:
         self._dialogue.link.open()
 
     def read(self) -> Reading:
+        if not self._in_turn:
+            self._ask("R", _COUNT_MODE)  # A late count must fail here, and not pass for the next one.
         # As delivered, and again after any reset, it counts modulo 500. Its counts look sound even so,
         # and a count is believed only if the mode was still right after it was taken.
         for _ in range(2):
@@ -48,8 +52,10 @@ class QsbCounter:
 
     def _ask(self, verb: str, register: int, data: str = "") -> int:
         command = f"{verb}{register:02X}{data}"
-        answer = self._dialogue.ask(command)
+        self._in_turn = False
+        answer = self._dialogue.ask(command, _TIMEOUT_S)
         if match := re.search(rf"{verb.lower()} ?{register:02X} ?([0-9A-F]{{8}}) ?([0-9A-F]{{8}} ?)?!", answer):
+            self._in_turn = True
             return int(match[1], 16)
         raise DeviceError(
             f"{self._dialogue.name}: it answered {command} with {answer.strip()!r}. Check that it is a QSB."

@@ -56,8 +56,7 @@ class Track:
 
     def at(self, moment: Moment) -> Fix:
         """The position on a line through two readings. There must be at least one."""
-        index = bisect_left(self._fixes, moment.time_ns, key=lambda fix: fix.moment.time_ns)
-        index = min(index, len(self._fixes) - 1)
+        index = min(self._index(moment.time_ns), len(self._fixes) - 1)
         near, far = self._fixes[index], self._partner(index)
         to_near_s = (moment.time_ns - near.moment.time_ns) / 1e9
         near_s, own_s = near.moment.slack_ns / 1e9, moment.slack_ns / 1e9
@@ -83,7 +82,14 @@ class Track:
         """Another encoder's fix, moved on by what this one saw. Their scales agree to `tolerance`."""
         start, end = self.at(known.moment), self.at(to)
         moved = end.count - start.count
-        return Fix(known.count + moved, known.slack + start.slack + end.slack + abs(moved) * tolerance, to)
+        # An error from before both moments is in both, and so not in their difference.
+        earlier = self._index(min(known.moment.time_ns, to.time_ns)) - 1
+        shared = self._fixes[earlier].slack if earlier >= 0 else 0
+        slack = start.slack + end.slack - 2 * shared + abs(moved) * tolerance
+        return Fix(known.count + moved, known.slack + slack, to)
+
+    def _index(self, time_ns: int) -> int:
+        return bisect_left(self._fixes, time_ns, key=lambda fix: fix.moment.time_ns)
 
     def _partner(self, index: int) -> Fix | None:
         """The nearest reading, earlier for choice, that is far enough off in time to give a speed."""

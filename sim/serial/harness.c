@@ -10,7 +10,7 @@
 #include <simavr/sim_hex.h>
 
 #define CLOCK_HZ 16000000
-#define BYTE_CYCLES (11 * CLOCK_HZ / 115200) /* simavr takes 11 bit times for a byte, and drops any excess */
+#define BYTE_CYCLES (11 * CLOCK_HZ / 115200) /* fed at the full line rate, simavr's UART overflows */
 #define RAM_START 0x100
 #define RAM_SIZE 0x800
 #define TRIGGER_BIT 4
@@ -91,7 +91,8 @@ static uint64_t next_edge(const board_t *board) {
     }
     double edge = board->edges + (board->shaft_goal > board->edges);
     double share = (edge - board->shaft) / (board->shaft_goal - board->shaft);
-    return board->shaft_cycle + 1 + (uint64_t)(fmax(0, fmin(share, 1)) * (board->goal_cycle - board->shaft_cycle));
+    uint64_t cycles = fmax(0, fmin(share, 1)) * (board->goal_cycle - board->shaft_cycle);
+    return board->shaft_cycle + 1 + cycles;
 }
 
 static avr_cycle_count_t turn(avr_t *avr, avr_cycle_count_t when, void *param) {
@@ -143,7 +144,6 @@ board_t *board_open(const char *hex_path, double shaft, const board_t *before) {
     avr_irq_register_notify(avr_io_getirq(avr, uart, UART_IRQ_OUTPUT), on_byte, board);
     avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), TRIGGER_BIT), on_trigger, board);
     avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), FLASH_BIT), on_flash, board);
-    avr_cycle_timer_register(avr, BYTE_CYCLES, feed_serial, board);
 
     board->line_a = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('B'), 0);
     board->line_b = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('B'), 1);
@@ -168,6 +168,10 @@ int board_run(board_t *board, uint64_t until_cycle, double shaft, pulse_t *pulse
     avr_cycle_timer_cancel(avr, turn, board);
     if (edge) {
         avr_cycle_timer_register(avr, edge > avr->cycle ? edge - avr->cycle : 1, turn, board);
+    }
+    /* Checked each time, because a watchdog reset cancels every timer. */
+    if (!avr_cycle_timer_status(avr, feed_serial, board)) {
+        avr_cycle_timer_register(avr, BYTE_CYCLES, feed_serial, board);
     }
     if (until_cycle > avr->cycle) {
         avr_cycle_timer_register(avr, until_cycle - avr->cycle, wake, board);

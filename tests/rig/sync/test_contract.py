@@ -45,7 +45,8 @@ def test_at_80_kmh_every_pitch_has_its_trigger_across_the_clocks_wrap(rig: Rig, 
     for trigger in bench.triggers:
         assert trigger.count * bench.config.wheel.m_per_count == pytest.approx(trigger.number * 0.75, abs=0.02)
         assert trigger.count_slack == 0
-        assert trigger.slack_ns < 12e6
+        # The first has only the long exchange that configures to go by.
+        assert trigger.slack_ns < (12e6 if trigger.number else 15e6)
     assert len(bench.of_type(Motion)) in range(12, 18)
     assert bench.alarms() == []
 

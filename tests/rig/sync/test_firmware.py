@@ -16,8 +16,8 @@ def test_a_missing_compiler_is_named_with_its_package(tmp_path: Path, monkeypatc
 
 
 def test_edges_too_fast_to_count_raise_an_alarm(rig: Callable[..., RigConfig], simavr_board: Board) -> None:
-    speed_m_s = 190_000 * rig().wheel.m_per_count
-    bench = VirtualBench(rig(), lambda time_ns: speed_m_s * min(time_ns / 1e9, 0.4), simavr_board)
+    speed_m_s = 140_000 * rig().wheel.m_per_count
+    bench = VirtualBench(rig(), lambda time_ns: speed_m_s * max(time_ns / 1e9 - 0.1, 0), simavr_board)
     bench.sync.start()
     bench.run(0.6)
     assert "encoder_overrun" in bench.alarms()

@@ -115,5 +115,14 @@ def test_as_the_position_source_it_stops_triggering_when_it_stops_answering(rig:
     bench, encoder = running(rig, cruising, 1, role="position")
     encoder.answering = False
     bench.run(3)
-    assert bench.pulses[-1].time_ns < bench.link.now_ns() - 2.6e9
+    assert bench.pulses[-1].time_ns < bench.link.now_ns() - 2.5e9
     assert bench.alarms() == ["encoder_unreachable"]
+
+
+def test_as_the_position_source_it_goes_on_triggering_while_a_report_is_missing(rig: Rig) -> None:
+    bench, _ = running(rig, cruising, 1, role="position")
+    bench.controller.drop_reports(1, for_good=True)
+    bench.run(3)
+    bench.finish()
+    assert max(b.position_m - a.position_m for a, b in pairwise(bench.pulses)) < 0.8
+    assert bench.misplaced() == []

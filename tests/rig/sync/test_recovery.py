@@ -53,7 +53,7 @@ def test_under_random_faults_every_pulse_has_one_number_and_honest_slacks(rig: R
         controller.reset,
         lambda: bench.link.wait(chance.uniform(0, 4)),
     ]
-    for _ in range(40):
+    for _ in range(80):
         for fault in chance.sample(faults, 2):
             fault()
             bench.run(chance.uniform(0, 1))
