@@ -58,9 +58,7 @@ def read_chainage(text: str, decimal_comma: bool = False) -> Chainage:
     typed = "".join(unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").upper().split())
     chainage = _read(typed, decimal_comma)
     if chainage is None or not abs(chainage.metres) < MAX_M:
-        raise InputError(
-            f"{text!r} isn't a chainage. Write it like K12+345.6, 12345.6 m, STA 123+45.67 or 12m 34ch."
-        )
+        raise InputError(f"{text!r} isn't a chainage. Write it like K12+345.6, 12345.6 m, STA 123+45.67 or 12m 34ch.")
     return chainage
 
 
@@ -106,9 +104,7 @@ def _read_plus(match: re.Match[str]) -> Chainage | None:
         return Chainage((major * 100 + _within(minor, 100)) * FOOT_M, Notation("station", ""))
     if not prefix.endswith(("K", "KM")) and re.match(r"\d\d(?!\d)", match["minor"]):
         rest = f"{major}+{match['minor']}"
-        raise InputError(
-            f"{match[0]} could be kilometres or stations of 100 ft. Write K{rest} or STA {rest}."
-        )
+        raise InputError(f"{match[0]} could be kilometres or stations of 100 ft. Write K{rest} or STA {rest}.")
     return Chainage(major * 1000 + _within(minor, 1000), Notation("plus", prefix))
 
 
@@ -120,7 +116,5 @@ def _within(minor: float, limit: float) -> float:
 
 def _split(metres: float, major_m: float, minor_m: float, decimals: int) -> tuple[int, float]:
     """Rounds before dividing, so that a carry reaches the major part."""
-    major, minor = divmod(
-        round(abs(metres) / minor_m * 10**decimals), round(major_m / minor_m) * 10**decimals
-    )
+    major, minor = divmod(round(abs(metres) / minor_m * 10**decimals), round(major_m / minor_m) * 10**decimals)
     return major, minor / 10**decimals

@@ -61,9 +61,7 @@ class BoreView:
         self._angle = math.radians(math.remainder(optics.angle_deg, 360))
         self._position = np.array([optics.right_m, optics.ahead_m, optics.up_m])
         self._rotation = (
-            _turn(1, self._angle)
-            @ _turn(0, -math.radians(optics.tilt_deg))
-            @ _turn(2, math.radians(optics.roll_deg))
+            _turn(1, self._angle) @ _turn(0, -math.radians(optics.tilt_deg)) @ _turn(2, math.radians(optics.roll_deg))
         )
         self._centre_px = np.array([optics.width - 1, optics.height - 1]) / 2
         self._distortion = np.array(optics.distortion)

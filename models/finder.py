@@ -12,7 +12,7 @@ from models.errors import ModelInputError
 from models.images import Grey
 from models.manifest import Manifest, Tiling
 from models.runtimes.interface import Runtime
-from models.tracing import Crack, Logits, draw_mask, trace
+from models.tracing import Logits, draw_mask, trace
 
 _SUREST = 1e-6
 
@@ -21,9 +21,6 @@ class CrackFinder:
     def __init__(self, manifest: Manifest, runtime: Runtime) -> None:
         self.manifest = manifest
         self.runtime = runtime
-
-    def cracks(self, image: Grey) -> list[Crack]:
-        return trace(self.logits(image), self.manifest.decision)
 
     def mask(self, image: Grey) -> Grey:
         logits = self.logits(image)
@@ -64,7 +61,8 @@ class CrackFinder:
         out[0, :, width:] = 0
 
     def _run(self, height: int, width: int) -> NDArray[Any]:
-        manifest, output = self.manifest, self.runtime.run()[0]
+        manifest = self.manifest
+        output: NDArray[Any] = self.runtime.run()[0]
         if manifest.output != "cells" and output.ndim == 3:
             output = _crack_logits(output, manifest)[..., None]
         if output.shape != (height // manifest.cell, width // manifest.cell, manifest.cell**2):

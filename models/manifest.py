@@ -10,7 +10,6 @@ from models.errors import ModelInputError
 
 VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
-PRESETS = {"live": "linenet"}
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Pixels = Annotated[int, msgspec.Meta(ge=0, le=8192)]
@@ -98,12 +97,12 @@ def shipped_names() -> list[str]:
 
 
 def model_folder(choice: str) -> Path:
-    """`choice` is a preset, a shipped model's name, or the path of a model's folder or of a file in it."""
-    if (name := PRESETS.get(choice, choice)) in shipped_names():
-        return SHIPPED / name
+    """`choice` is a shipped model's name, or the path of a model's folder or of a file in it."""
+    if choice in shipped_names():
+        return SHIPPED / choice
     path = Path(choice)
     if not path.exists():
-        names = ", ".join([*PRESETS, *shipped_names()])
+        names = ", ".join(shipped_names())
         raise ModelInputError(f"No model {choice!r}. Give one of {names}, or the path of a model's folder.")
     return path if path.is_dir() else path.parent
 

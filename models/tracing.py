@@ -47,6 +47,13 @@ class Logits:
         inside = (ys < self.shape[0]) & (xs < self.shape[1])
         return ys[inside], xs[inside]
 
+    def pixels(self) -> NDArray[np.float32]:
+        """The logit of each pixel, in the image's shape."""
+        rows, columns, cell = *self._cells.shape[:2], self._cell
+        image = self._cells.reshape(rows, columns, cell, cell).swapaxes(1, 2).reshape(rows * cell, -1)
+        logits: NDArray[np.float32] = np.multiply(image[: self.shape[0], : self.shape[1]], self._step, dtype=np.float32)
+        return logits
+
     def probability(self, ys: Indices, xs: Indices) -> NDArray[np.float64]:
         cell = self._cell
         logits = self._cells[ys // cell, xs // cell, ys % cell * cell + xs % cell] * self._step

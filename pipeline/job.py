@@ -7,13 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from models.manifest import load_model
+from models.presets import load_preset
 from pipeline.graph.messages import Message
 from pipeline.graph.plan import Context, Plan
 from pipeline.graph.post import start_fork_server
 from pipeline.graph.ring import allocated_ring
 from pipeline.graph.supervisor import Supervisor
-from pipeline.graph.table import GRAPH, Role
 from pipeline.machine import cores
 from pipeline.register.files import write_all
 from pipeline.register.result import Result, Summary
@@ -36,17 +35,15 @@ class Job:
 
     def __enter__(self) -> "Job":
         plan, config = self.plan, self._manifest.config
-        stages = [node.name for node in GRAPH if plan.result or node.role is not Role.ANALYSIS]
-        start_fork_server(
-            [*(f"pipeline.stages.{name}" for name in stages), plan.devices.factory.partition(":")[0]]
-        )
+        stages = [f"pipeline.stages.{node.name}" for node in plan.nodes]
+        start_fork_server([*stages, plan.devices.factory.partition(":")[0]])
         detectors = plan.analysis.workers or min(cores(), _MOST_DETECTORS)
         # Flat out, a camera needs a frame in hand for its share of the detectors, and one being fetched.
         slots = config.recording.buffer_frames if plan.live else 2 + 2 * detectors // len(config.cameras)
         with ExitStack() as stack:
             ring = stack.enter_context(allocated_ring(config, slots))
             if plan.result:
-                self._model = load_model(plan.analysis.model).manifest.name
+                self._model = load_preset(plan.analysis.model).name
             if plan.records:
                 create_run(Path(plan.run), self._manifest)
                 stack.callback(self._remove_if_unused, Path(plan.run))
@@ -54,10 +51,7 @@ class Job:
                 folder = Path(plan.result)
                 if not folder.exists():
                     stack.callback(self._remove_if_unused, folder)
-                self._result = stack.enter_context(
-                    closing(Result.begin(folder, Path(plan.run), self._manifest))
-                )
-                write_all(self._result)
+                self._result = stack.enter_context(closing(Result.for_run(folder, Path(plan.run), self._manifest)))
             self.supervisor = Supervisor(Context(plan, self._manifest, ring), detectors, self._watch)
             self._stack = stack.pop_all()
         return self
@@ -67,13 +61,18 @@ class Job:
 
     def run(self, problems: Callable[[], list[str]] = list) -> Summary:
         """`problems` is asked at the end for any that the caller knows of."""
-        self.supervisor.run()
+        self.supervisor.run(self._clear_result)
         summary = self.tally.summary(self._model)
         summary = msgspec.structs.replace(summary, problems=summary.problems + problems())
         if self._result:
             self._result.summarise(summary)
             write_all(self._result)
         return summary
+
+    def _clear_result(self) -> None:
+        if self._result:
+            self._result.clear()
+            write_all(self._result)
 
     def _watch(self, message: Message) -> None:
         for watcher in self.watchers:

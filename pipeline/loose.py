@@ -1,8 +1,10 @@
 """Finds cracks in loose images, outside any run."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -10,12 +12,12 @@ import cv2
 import msgspec
 
 from calibration.errors import InputError
+from models.analyser import Analyser
 from models.errors import ModelInputError
-from models.finder import CrackFinder
+from models.findings import FITTINGS, Findings
 from models.images import list_images, read_grey
-from models.manifest import Model
-from models.runtimes.choice import Backend, open_runtime
-from models.tracing import Crack
+from models.presets import Preset
+from models.runtimes.choice import Backend
 from pipeline.machine import cores
 from pipeline.register.files import replacing
 
@@ -23,7 +25,7 @@ FILE = "detections.json"
 
 
 class Detection(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`box_px` is left, top, right, bottom round the centreline, with right and bottom just outside it."""
+    """`box_px` is left, top, right, bottom, with right and bottom just outside. A crack's bounds its centreline."""
 
     image: str
     kind: str
@@ -31,8 +33,8 @@ class Detection(msgspec.Struct, frozen=True, omit_defaults=True):
     box_px: tuple[int, int, int, int]
     path: str
     mask: str
-    centreline_px: list[list[tuple[int, int]]]
-    length_px: float
+    centreline_px: list[list[tuple[int, int]]] | None = None
+    length_px: float | None = None
     length_mm: float | None = None
 
 
@@ -45,17 +47,13 @@ def gather(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
             # Masks from an earlier time are no input.
             below = out.resolve().is_relative_to(path.resolve()) and out.resolve() != path.resolve()
             found = [
-                image
-                for image in list_images(path)
-                if not (below and image.resolve().is_relative_to(out.resolve()))
+                image for image in list_images(path) if not (below and image.resolve().is_relative_to(out.resolve()))
             ]
         if not found:
             raise InputError(f"{path}: no images in that folder. Check the path.")
         images |= {image.resolve(): image for image in found}
     if clash := next((image for real, image in images.items() if real.parent == out.resolve()), None):
-        raise InputError(
-            f"{out} holds {clash.name}, and masks could overwrite such images. Choose another --out."
-        )
+        raise InputError(f"{out} holds {clash.name}, and masks could overwrite such images. Choose another --out.")
     stems, taken, masks = {image.stem.casefold() for image in images.values()}, set(), {}
     for image in images.values():
         stem, number = image.stem, 1
@@ -70,10 +68,10 @@ def gather(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
 class LooseDetector:
     """`unreadable` collects the errors of images that were passed over, and `warnings` those of the runtime."""
 
-    def __init__(self, model: Model, backend: Backend, mm_per_px: float | None) -> None:
+    def __init__(self, preset: Preset, backend: Backend, mm_per_px: float | None) -> None:
         self.unreadable: list[str] = []
         self.warnings: set[str] = set()
-        self._model = model
+        self._preset = preset
         self._backend = backend
         self._mm_per_px = mm_per_px
 
@@ -86,14 +84,10 @@ class LooseDetector:
         workers = min(cores(), len(masks))
 
         def work() -> None:
-            runtime = open_runtime(self._model, self._backend, cores() // workers, self.warnings.add)
-            finder = CrackFinder(self._model.manifest, runtime)
-            try:
+            with closing(Analyser(self._preset, self._backend, cores() // workers, self.warnings.add)) as analyser:
                 while image := _take(waiting):
-                    found[image] = self._detect_one(finder, image, masks[image])
+                    found[image] = self._detect_one(analyser, image, masks[image])
                     on_image()
-            finally:
-                runtime.close()
 
         with ThreadPoolExecutor(workers) as pool:
             try:
@@ -108,28 +102,30 @@ class LooseDetector:
             file.write(f"[\n{lines}\n]\n")
         return detections
 
-    def _detect_one(self, finder: CrackFinder, image: Path, mask_path: Path) -> list[Detection]:
+    def _detect_one(self, analyser: Analyser, image: Path, mask_path: Path) -> list[Detection]:
         try:
-            cracks, mask = finder.cracks_and_mask(read_grey(image))
+            findings, mask = analyser.analyse_with_mask(read_grey(image))
         except ModelInputError as error:
             self.unreadable.append(str(error))
             return []
         mask_path.write_bytes(cv2.imencode(".png", mask)[1].data)
-        return [self._detection(image, mask_path, crack) for crack in cracks]
+        return list(self._detections(image, mask_path, findings))
 
-    def _detection(self, image: Path, mask: Path, crack: Crack) -> Detection:
-        xs, ys = zip(*(point for path in crack.paths for point in path), strict=True)
-        return Detection(
-            image=_text(image.name),
-            kind="crack",
-            confidence=crack.confidence,
-            box_px=(min(xs), min(ys), max(xs) + 1, max(ys) + 1),
-            path=_text(image),
-            mask=_text(mask.name),
-            centreline_px=crack.paths,
-            length_px=round(crack.length_px, 1),
-            length_mm=round(crack.length_px * self._mm_per_px, 1) if self._mm_per_px else None,
-        )
+    def _detections(self, image: Path, mask: Path, findings: Findings) -> Iterator[Detection]:
+        detection = partial(Detection, image=_text(image.name), path=_text(image), mask=_text(mask.name))
+        for crack in findings.cracks:
+            xs, ys = zip(*(point for path in crack.paths for point in path), strict=True)
+            yield detection(
+                kind="crack",
+                confidence=crack.confidence,
+                box_px=(min(xs), min(ys), max(xs) + 1, max(ys) + 1),
+                centreline_px=crack.paths,
+                length_px=round(crack.length_px, 1),
+                length_mm=round(crack.length_px * self._mm_per_px, 1) if self._mm_per_px else None,
+            )
+        for box in findings.boxes:
+            if box.kind not in FITTINGS:
+                yield detection(kind=box.kind, confidence=box.confidence, box_px=box.box_px)
 
 
 def _take(waiting: SimpleQueue[Path]) -> Path | None:

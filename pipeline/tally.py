@@ -6,7 +6,7 @@ from collections import deque
 from pipeline.graph.messages import Analysing, Message, Published, Recorded, Stored
 from pipeline.register.records import Revised
 from pipeline.register.result import Summary
-from rig.events import Alarm, Loss, Motion, Trigger
+from rig.events import Alarm, Flaw, Loss, Motion, Trigger
 from rig.run.account import gaps
 from rig.run.manifest import Manifest
 
@@ -23,6 +23,7 @@ class Tally:
         self.count = 0
         self.speed_kmh = 0.0
         self.losses: list[Loss] = []
+        self.flaws: list[Flaw] = []
         self.rows: set[str] = set()
         self.backends: set[str] = set()
         self.failures: list[str] = []
@@ -34,7 +35,8 @@ class Tally:
         match message:
             case Trigger():
                 self._first_s = self._first_s or time.monotonic()
-                self.triggers, self.count = message.number + 1, message.count
+                self.triggers = message.number + 1
+                self.count = self.count if self._motion else message.count
             case Motion():
                 self._move(message)
             case Recorded():
@@ -42,6 +44,8 @@ class Tally:
                 self.uncertain += message.frame.uncertain
             case Loss():
                 self.losses.append(message)
+            case Flaw():
+                self.flaws.append(message)
             case Stored():
                 self.analysed += 1
                 self._last_s = time.monotonic()
@@ -54,7 +58,7 @@ class Tally:
                 self.backends = self.backends | {message.backend}
             case Alarm():
                 self.notices.append(message)
-                if message.kind == "failed" and message.text not in self.failures:
+                if message.kind in ("failed", "disk_full") and message.text not in self.failures:
                     self.failures.append(message.text)
 
     @property
@@ -77,8 +81,14 @@ class Tally:
             backend="+".join(sorted(self.backends)),
             model=model,
             gaps=gaps(self.losses, self.manifest),
+            poorly_imaged=gaps(self.flaws, self.manifest),
             problems=list(self.failures),
         )
+
+    def count_at(self, time_ns: int) -> int:
+        """The encoder count at a moment just after the latest report."""
+        since_s = min((time_ns - self._motion[-1].time_ns) / 1e9, 1) if self._motion else 0
+        return self.count + self.manifest.config.wheel.counts(self.speed_kmh / 3.6 * since_s)
 
     def _move(self, motion: Motion) -> None:
         self._motion.append(motion)

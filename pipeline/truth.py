@@ -53,11 +53,12 @@ def imaged_truth(drawn: Iterable[Drawn], manifest: Manifest, triggers: Sequence[
     is_imaged = _coverage(manifest, triggers)
     truth: list[Defect] = []
     for defect in drawn:
-        lines, widths = [], []
+        lines = []
+        widths: list[float] = []
         for index, path in enumerate(defect.paths):
             inside = is_imaged(path)
             edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
-            lines += [path[a:b] + (manifest.start.metres, 0) for a, b in edges if b - a > 1]
+            lines += [np.add(path[a:b], (manifest.start.metres, 0)) for a, b in edges if b - a > 1]
             widths += defect.widths_mm[index][inside].tolist() if defect.kind == "crack" else []
         if lines and length_m(lines) > 0:
             true = measure(f"T{len(truth) + 1}", defect.kind, lines, None, manifest)
@@ -99,7 +100,7 @@ def compare(register: Iterable[Defect], truth: list[Defect]) -> Comparison:
 
 
 def _is_substantial(defect: Defect) -> bool:
-    return defect.row.length_mm >= _SHORTEST_TRUE_M * 1000
+    return (defect.row.length_mm or 0) >= _SHORTEST_TRUE_M * 1000
 
 
 def _samples(defect: Defect) -> Points:

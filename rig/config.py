@@ -8,7 +8,7 @@ import msgspec
 
 from calibration.errors import InputError
 from calibration.odometry import Wheel
-from calibration.settings import Settings, convert, read_toml
+from calibration.settings import NotNegative, Positive, Settings, convert, read_toml
 from calibration.tunnel import Tunnel
 from calibration.view import BoreView
 from rig.cameras.settings import CameraSettings
@@ -25,6 +25,8 @@ class RecordingSettings(Settings, frozen=True):
     jpeg_quality: Annotated[int, msgspec.Meta(ge=50, le=100)] = 95
     segment_frames: Annotated[int, msgspec.Meta(ge=1)] = 200
     buffer_frames: Annotated[int, msgspec.Meta(ge=2, le=1024)] = 8
+    warn_km: NotNegative = 0.5
+    max_gb: Positive | None = None
 
 
 class AnalysisSettings(Settings, frozen=True):

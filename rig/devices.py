@@ -5,8 +5,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.errors import DeviceError as DeviceError
-from rig.events import Alarm, Exposure, Motion, SerialBytes, Trigger, TriggersEnded
+from rig.events import Alarm, Exposure, Motion, RateLimit, SerialBytes, Trigger, TriggersEnded
 
 Pixels = NDArray[np.uint8]
 SyncEvent = Trigger | Motion | SerialBytes | Alarm | TriggersEnded
@@ -21,6 +20,9 @@ class Camera(Protocol):
         `after` is the last exposure of a predecessor that died during this run. The camera then
         carries on from there, and keeps trying in `fetch` if it can't connect at once.
         """
+
+    def rate_limits(self) -> list[RateLimit]:
+        """Once it is open."""
 
     def fetch(self, into: Pixels, timeout_s: float) -> Exposure | Alarm | None:
         """Writes the next frame's rows to the start of the flat array `into`.
@@ -37,6 +39,9 @@ class Sync(Protocol):
 
     def open(self) -> None:
         """Connects and configures without triggering, or raises DeviceError."""
+
+    def rate_limits(self) -> list[RateLimit]:
+        """Once it is open."""
 
     def start(self, after: Trigger | None = None) -> None:
         """Starts triggering. `after` is the last trigger of a predecessor that died during this run."""

@@ -102,6 +102,21 @@ class Loss(Event, frozen=True):
     cause: str
 
 
+class Flaw(Event, frozen=True):
+    """A frame that was recorded, but is too poor to show that there is no crack."""
+
+    camera: int
+    trigger: Trigger
+    cause: str
+
+
+class RateLimit(Event, frozen=True):
+    """Above this rate something is lost or spoilt. `cause` completes "limited by ..."."""
+
+    triggers_per_s: float
+    cause: str
+
+
 class Stray(Event, frozen=True):
     """A frame that belongs to no trigger, as after a glitch on the trigger line. Its pixels aren't kept."""
 

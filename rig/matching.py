@@ -18,7 +18,7 @@ _MARGIN_NS = 1_000_000  # the camera's delay from pulse to exposure
 _REPORT_NS = 500_000_000  # by then the controller has repeated any report that was lost
 _TRANSFER_NS = 1_000_000_000  # by then a frame has reached the host
 _NEARLY_NS = 50_000_000
-_STRIKES = 3  # exposures in a row that fit no trigger before the camera's clock is doubted
+_STRIKES = 3  # triggers that pass among exposures that fit none of them before the camera's clock is doubted
 
 
 class Arrival(msgspec.Struct, frozen=True):
@@ -45,7 +45,8 @@ class _Track(msgspec.Struct):
     offset: int | None = 0
     offset_sure: bool = True
     doubtful_claim: Trigger | None = None
-    strikes: int = _STRIKES
+    clock_proven: bool = False
+    misfits_since_ns: int | None = None
     quiet_ns: int | None = None
     quiet_cause: str = NO_FRAME
 
@@ -107,7 +108,7 @@ class Matcher(msgspec.Struct):
         while track.waiting:
             arrival, exposure = track.waiting[0], track.waiting[0].exposure
             if exposure.connection != track.connection:
-                track.connection, track.offset, track.strikes = exposure.connection, None, _STRIKES
+                track.connection, track.offset = exposure.connection, None
             choice = self._choose(track, exposure)
             if choice is None:
                 return
@@ -135,25 +136,35 @@ class Matcher(msgspec.Struct):
         number = None if exposure.counter is None or track.offset is None else exposure.counter + track.offset
         counted = next((trigger for trigger in unclaimed if trigger.number == number), None)
         if counted in fitting and track.offset_sure:
-            track.strikes = 0
+            track.clock_proven, track.misfits_since_ns = True, None
             return counted, True
         latest_ns = exposure.time_ns + exposure.slack_ns + _MARGIN_NS
         if not self.ended and (self.reported_ns is None or self.reported_ns <= latest_ns):
             return None
         if fitting:
-            track.strikes = 0
+            track.clock_proven, track.misfits_since_ns = True, None
             rival = track.doubtful_claim is not None and _fits(track.doubtful_claim, exposure)
             # Frames are lost less often than they are late, so the earliest is the likeliest.
             return counted if counted in fitting else fitting[0], len(fitting) == 1 and not rival
-        # A glitch on the trigger line looks just like this. A clock that is always wrong does too,
-        # and must not cost the whole run.
-        track.strikes += 1
-        recent = [t for t in unclaimed if -_NEARLY_NS <= latest_ns - t.time_ns <= _TRANSFER_NS]
-        if track.strikes > _STRIKES and recent:
-            return counted if counted in recent else recent[-1], False
-        if number is not None and track.offset is not None and number >= track.next_number:
-            track.offset -= 1
-        return None, False
+        return _misfit(track, exposure, unclaimed, number), False
+
+
+def _misfit(track: _Track, exposure: Exposure, unclaimed: list[Trigger], number: int | None) -> Trigger | None:
+    """An exposure that fits no trigger is a glitch on the wire, or a pulse that was never reported.
+
+    A clock that is always wrong looks the same at first, and must not cost the whole run.
+    """
+    since_ns = track.misfits_since_ns = track.misfits_since_ns or exposure.time_ns
+    passed = sum(since_ns - _NEARLY_NS <= each.time_ns <= exposure.time_ns for each in unclaimed)
+    if track.clock_proven and passed >= _STRIKES:
+        track.clock_proven, number = False, None
+    latest_ns = exposure.time_ns + exposure.slack_ns
+    recent = [each for each in unclaimed if -_NEARLY_NS <= latest_ns - each.time_ns <= _TRANSFER_NS]
+    if recent and not track.clock_proven:
+        return min(recent, key=lambda each: (each.number != number, abs(each.time_ns - exposure.time_ns)))
+    if number is not None and track.offset is not None and number >= track.next_number:
+        track.offset -= 1
+    return None
 
 
 def _fits(trigger: Trigger, exposure: Exposure) -> bool:

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from rig.devices import Pixels, SyncEvent
-from rig.events import Exposure, Trigger, TriggersEnded
+from rig.events import Exposure, RateLimit, Trigger, TriggersEnded
 
 # Scripted frames come when they are asked for, so their time says nothing and their counter everything.
 UNTIMED = Exposure(width=0, height=0, time_ns=0, slack_ns=2**62)
@@ -44,6 +44,9 @@ class ScriptedSync:
     def stop(self) -> None:
         self._next = len(self._triggers)
 
+    def rate_limits(self) -> list[RateLimit]:
+        return []
+
     def close(self) -> None:
         pass
 
@@ -65,6 +68,9 @@ class ScriptedCamera:
             return None
         number, self._next = self._next, self._next + 1
         return msgspec.structs.replace(self._expose(number, into), counter=number)
+
+    def rate_limits(self) -> list[RateLimit]:
+        return []
 
     def close(self) -> None:
         pass

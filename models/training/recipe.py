@@ -15,10 +15,14 @@ class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Source(Table, frozen=True):
-    """A labelled set. It is drawn from in proportion to `weight`, and enlarged by a factor within `zoom`."""
+    """A labelled set. It is drawn from in proportion to `weight`, and enlarged by a factor within `zoom`.
+
+    `shrink` first averages that many pixels each way into one, which makes its cracks finer and fainter.
+    """
 
     name: str
     weight: Positive = 1.0
+    shrink: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
     zoom: tuple[Positive, Positive] = (0.7, 1.4)
 
 

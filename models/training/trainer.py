@@ -28,7 +28,8 @@ class Trainer:
             else any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
         )
         self.network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._kernels, rest = [], []
+        self._kernels: list[Tensor] = []
+        rest: list[Tensor] = []
         for name, weights in network.named_parameters():
             is_kernel = weights.ndim == 4 and min(len(weights), weights[0].numel()) >= _NARROWEST_MATRIX
             (self._kernels if is_kernel and "head" not in name else rest).append(weights)

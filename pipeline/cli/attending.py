@@ -24,7 +24,7 @@ def attend(job: Job, triggers: int | None = None, problems: Callable[[], list[st
     def notices() -> Iterator[str]:
         while tally.notices:
             alarm = tally.notices.popleft()
-            yield alarm.text if alarm.active else f"Cleared: {alarm.text}"
+            yield alarm.text if alarm.active else f"Cleared: {alarm.kind.replace('_', ' ')}, {alarm.device}"
 
     def all_problems() -> list[str]:
         stopped = triggers is not None and tally.triggers < triggers
@@ -43,18 +43,15 @@ def report(job: Job, summary: Summary) -> None:
     line += f" recorded in {job.plan.run}" if job.plan.records else " read"
     if job.plan.result:
         line += f", {summary.frames_analysed} analysed"
-        line += (
-            f" at {summary.frames_per_s:g} frames/s on {summary.backend}" if summary.frames_analysed else ""
-        )
+        line += f" at {summary.frames_per_s:g} frames/s on {summary.backend}" if summary.frames_analysed else ""
     click.echo(f"{line}.")
     if summary.frames_uncertain:
         click.echo(f"{summary.frames_uncertain} frames could belong to a neighbouring trigger.")
-    for gap in summary.gaps[:_GAPS_SHOWN]:
-        click.echo(f"Gap: {gap}")
-    if len(summary.gaps) > _GAPS_SHOWN:
-        click.echo(
-            f"There are {len(summary.gaps) - _GAPS_SHOWN} more gaps: `tunnelrig verify` lists them all."
-        )
+    for label, stretches in (("Gap", summary.gaps), ("Poorly imaged", summary.poorly_imaged)):
+        for stretch in stretches[:_GAPS_SHOWN]:
+            click.echo(f"{label}: {stretch}")
+        if stretches[_GAPS_SHOWN:]:
+            click.echo(f"{label}: {len(stretches) - _GAPS_SHOWN} more, which `tunnelrig verify` lists.")
     if job.plan.result:
         click.echo(f"Rows in {job.plan.result}/register.csv: {len(job.tally.rows)}")
     if summary.problems:
@@ -74,17 +71,15 @@ def _status(job: Job, triggers: int | None) -> str:
     if tally.losses:
         parts.append(f"{len(tally.losses)} lost")
     if job.plan.result:
-        behind_m = (
-            (tally.recorded - tally.analysed) / len(manifest.config.cameras) * manifest.config.trigger.pitch_m
-        )
+        behind_m = (tally.recorded - tally.analysed) / len(manifest.config.cameras) * manifest.config.trigger.pitch_m
         parts += [f"analysis {behind_m:.0f} m behind" if job.plan.live else f"{tally.analysed} analysed"]
-        parts += [f"{len(tally.rows)} cracks"]
+        parts += [f"rows: {len(tally.rows)}"]
     return " | ".join(parts)
 
 
 @contextmanager
 def _stopping_on_signals(job: Job) -> Iterator[None]:
-    """The first signal stops the triggers. Ctrl-C again leaves the analysis unfinished; recording always ends cleanly."""
+    """A signal stops the triggers. Ctrl-C again leaves the analysis unfinished; recording still ends cleanly."""
     stopped_at = None
 
     def stop(number: int, _: object) -> None:
@@ -94,9 +89,7 @@ def _stopping_on_signals(job: Job) -> Iterator[None]:
             job.supervisor.send(Stop())
             text = "Stopping: finishing the frames in hand. Ctrl-C again leaves their analysis for a replay."
             job.tally.notices.append(Alarm("stopping", "", text, time.monotonic_ns()))
-        elif (
-            number == signal.SIGINT and time.monotonic() - stopped_at > 0.3
-        ):  # wrappers pass one signal on twice
+        elif number == signal.SIGINT and time.monotonic() - stopped_at > 0.3:  # wrappers pass one signal on twice
             job.supervisor.abandon_analysis("it was interrupted. Replay the run for the whole register.")
 
     # Under nohup, a lost terminal is no reason to stop.

@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
-)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @options.out("DIR", "Gets a mask for each image, and detections.json.")
 @options.mm_per_px
 @options.analysis
@@ -22,14 +20,14 @@ def detect(
     paths: tuple[Path, ...], out: Path, mm_per_px: float | None, model: str | None, backend: "Backend | None"
 ) -> int:
     """Find cracks in images, or in folders of them."""
-    from models.manifest import load_model
+    from models.presets import load_preset
     from pipeline import loose
     from pipeline.cli.progress import counting
     from pipeline.machine import reuse_large_buffers
 
     reuse_large_buffers()
     masks = loose.gather(paths, out)
-    detector = loose.LooseDetector(load_model(model or "live"), backend or "auto", mm_per_px)
+    detector = loose.LooseDetector(load_preset(model or "live"), backend or "auto", mm_per_px)
     with counting("Analysed", len(masks), "images") as advance:
         detections = detector.detect(masks, out, advance)
     for warning in detector.warnings:
@@ -38,7 +36,7 @@ def detect(
         if mask.stem != image.stem:
             click.echo(f"Another image has the stem of {image}, so its mask is {mask.name}.")
     click.echo(
-        f"Images analysed: {len(masks) - len(detector.unreadable)}. Cracks in {out / loose.FILE}: {len(detections)}"
+        f"Images analysed: {len(masks) - len(detector.unreadable)}. Detections in {out / loose.FILE}: {len(detections)}"
     )
     for error in sorted(detector.unreadable):
         click.echo(f"Error: {error}", err=True)

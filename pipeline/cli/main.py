@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import click
 
-from pipeline.cli import images, model, runs
+from pipeline.cli import images, model, runs, vehicle
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -15,7 +15,7 @@ def tunnelrig() -> None:
     """Records a tunnel's lining, finds its cracks, and tags them with chainage."""
 
 
-for command in (*runs.COMMANDS, *images.COMMANDS, model.model):
+for command in (*runs.COMMANDS, *vehicle.COMMANDS, *images.COMMANDS, model.model):
     tunnelrig.add_command(command)
 
 

@@ -42,9 +42,7 @@ def analysis(command: F) -> F:
     return click.option("--model", metavar="M", help=text)(command)
 
 
-config = click.option(
-    "--config", type=FILE, metavar="rig.toml", help="The rig.  [default: the reference rig]"
-)
+config = click.option("--config", type=FILE, metavar="rig.toml", help="The rig.  [default: the reference rig]")
 codec = click.option(
     "--codec",
     type=click.Choice(["lossless", "raw", "jpeg"]),

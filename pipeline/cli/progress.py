@@ -48,9 +48,7 @@ def duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
-def _rewrite(
-    status: Callable[[], str], notices: Callable[[], Iterable[str]], finished: threading.Event
-) -> None:
+def _rewrite(status: Callable[[], str], notices: Callable[[], Iterable[str]], finished: threading.Event) -> None:
     from rich.console import Console
     from rich.live import Live
     from rich.text import Text

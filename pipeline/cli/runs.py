@@ -47,9 +47,7 @@ def simulate(out: Path, length: float, seed: int, config: Path | None, **recordi
 @click.command()
 @click.argument("run", type=options.FOLDER)
 @options.out("RESULT", "The result's folder.")
-@click.option(
-    "--speed", type=options.Quantity(0.01, 1000), metavar="KMH", help="[default: as fast as it can]"
-)
+@click.option("--speed", type=options.Quantity(0.01, 1000), metavar="KMH", help="[default: as fast as it can]")
 @options.analysis
 def replay(run: Path, out: Path, speed: float | None, model: str | None, backend: str | None) -> None:
     """Analyse a recorded run, skipping no frame."""
@@ -72,6 +70,7 @@ def replay(run: Path, out: Path, speed: float | None, model: str | None, backend
         analysis=options.overridden(AnalysisSettings(), model=model, backend=backend),
     )
     with Job(plan, recorded.manifest) as job:
+        job.tally.flaws += recorded.flaws()
         summary = attend(job, len(triggers))
     report(job, summary)
     damage = [str(gap) for gap in summary.gaps if gap.cause in (DAMAGED, MISSING)]
@@ -102,12 +101,11 @@ def verify(run: Path) -> int:
     click.echo(f"{verdict.triggers} triggers × {len(recorded.cameras)} cameras = {account}")
     if verdict.frames_uncertain:
         click.echo(f"{verdict.frames_uncertain} frames could belong to a neighbouring trigger.")
-    for line in [*(f"Gap: {gap}" for gap in verdict.gaps), *(f"Damage: {line}" for line in verdict.damage)]:
-        click.echo(line)
+    for label, items in (("Gap", verdict.gaps), ("Poorly imaged", verdict.poorly_imaged), ("Damage", verdict.damage)):
+        for item in items:
+            click.echo(f"{label}: {item}")
     if verdict.damage:
-        click.echo(
-            f"{run} is damaged. Copy it again if there is another copy; `replay` uses every whole frame."
-        )
+        click.echo(f"{run} is damaged. Copy it again if there is another copy; `replay` uses every whole frame.")
         return 1
     click.echo(f"{run} is intact.")
     return 0
@@ -120,9 +118,7 @@ def verify(run: Path) -> int:
 @options.mm_per_px
 @options.codec
 @options.segment_frames
-def import_(
-    folder: Path, out: Path, config: Path | None, mm_per_px: float | None, **recording: object
-) -> None:
+def import_(folder: Path, out: Path, config: Path | None, mm_per_px: float | None, **recording: object) -> None:
     """Make a run from images and a frames.csv.
 
     frames.csv has the columns file, camera and chainage, and perhaps offset_mm.

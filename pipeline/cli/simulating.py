@@ -33,9 +33,7 @@ def simulate_run(config: RigConfig, run: Path, result: Path | None, length_m: fl
     with Job(plan, manifest) as job:
         summary = attend(job, len(triggers))
     reach_m = config.tunnel.diameter_m
-    defects = Lining(config.tunnel, seed).defects(
-        -reach_m, job.tally.triggers * config.trigger.pitch_m + reach_m
-    )
+    defects = Lining(config.tunnel, seed).defects(-reach_m, job.tally.triggers * config.trigger.pitch_m + reach_m)
     drawn = (Drawn(defect.kind, defect.paths, defect.widths_mm) for defect in defects)
     truth = imaged_truth(drawn, manifest, triggers[: job.tally.triggers])
     write_truth(run, truth)

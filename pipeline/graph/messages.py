@@ -5,15 +5,18 @@ from rig.events import (
     Alarm,
     Event,
     Exposure,
+    Flaw,
     Frame,
     Loss,
     Marker,
     Motion,
+    RateLimit,
     SerialBytes,
     Stray,
     Trigger,
     TriggersEnded,
 )
+from rig.picture import Quality
 
 
 class Stop(Event, frozen=True):
@@ -53,6 +56,15 @@ class Accounted(Event, frozen=True):
 class Recorded(Event, frozen=True):
     frame: Frame
     lease: int
+
+
+class Written(Event, frozen=True):
+    """During a live run: what a frame looked like, what it took on disk, and when it got there."""
+
+    frame: Frame
+    quality: Quality
+    size_bytes: int
+    time_ns: int
 
 
 class Released(Event, frozen=True):
@@ -95,6 +107,9 @@ Message = (
     | Stray
     | Accounted
     | Recorded
+    | Written
+    | Flaw
+    | RateLimit
     | Released
     | Analysing
     | Observed

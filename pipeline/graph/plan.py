@@ -7,8 +7,11 @@ from typing import Any
 import msgspec
 
 from pipeline.graph.ring import Ring, RingSpec
+from pipeline.graph.table import GRAPH, Node, Role
 from rig.config import AnalysisSettings
 from rig.devices import Vehicle
+from rig.events import RateLimit
+from rig.picture import Quality
 from rig.run.manifest import Manifest
 
 
@@ -29,6 +32,13 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     result: str | None = None
     analysis: AnalysisSettings = AnalysisSettings()
     paced: bool = False
+    rates: list[RateLimit] = []
+    baseline: dict[str, Quality] = {}
+
+    @property
+    def nodes(self) -> list[Node]:
+        left_out = {Role.WATCH: not self.live, Role.LOG: not self.records, Role.ANALYSIS: self.result is None}
+        return [node for node in GRAPH if not left_out.get(node.role)]
 
     @property
     def holds_frames(self) -> bool:
@@ -58,7 +68,5 @@ class Context(msgspec.Struct, frozen=True):
         return Ring(self.ring_spec)
 
     def vehicle(self) -> Vehicle:
-        vehicle: Vehicle = pkgutil.resolve_name(self.plan.devices.factory)(
-            self.run, **self.plan.devices.options
-        )
+        vehicle: Vehicle = pkgutil.resolve_name(self.plan.devices.factory)(self.run, **self.plan.devices.options)
         return vehicle

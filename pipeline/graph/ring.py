@@ -13,7 +13,8 @@ import msgspec
 import numpy as np
 
 from rig.config import RigConfig
-from rig.devices import DeviceError, Pixels
+from rig.devices import Pixels
+from rig.errors import DeviceError
 from rig.events import Frame
 
 

@@ -44,7 +44,7 @@ class Supervisor:
     def abandon_analysis(self, reason: str) -> None:
         self._requests.put(lambda: self._abandon_analysis(reason))
 
-    def run(self) -> None:
+    def run(self, before_start: Callable[[], None]) -> None:
         """Raises if the graph can't start. Anything that goes wrong later is an Alarm of the kind "failed"."""
         with contextlib.ExitStack() as stack:
             # A socket's path may be only 107 bytes long, which rules out a deep TMPDIR.
@@ -58,6 +58,9 @@ class Supervisor:
                 if time.monotonic() >= inspect_at:
                     self._inspect(address)
                     inspect_at = time.monotonic() + _TICK_S
+                if not self.started and self._all_ready():
+                    before_start()
+                    self.started = True
                 self._dispatch()
                 self._collect(_TICK_S)
 
@@ -94,13 +97,14 @@ class Supervisor:
         self._board.route(message)
         self._watch(message)
 
+    def _all_ready(self) -> bool:
+        hurried = self._live and time.monotonic() > self._grace_ends
+        return all(
+            post.phase in (Phase.READY, Phase.DONE) or (hurried and post.node.role is Role.ANALYSIS)
+            for post in self.posts
+        )
+
     def _dispatch(self) -> None:
-        if not self.started:
-            hurried = self._live and time.monotonic() > self._grace_ends
-            self.started = all(
-                post.phase in (Phase.READY, Phase.DONE) or (hurried and post.node.role is Role.ANALYSIS)
-                for post in self.posts
-            )
         for post in self.posts if self.started else ():
             if post.phase is Phase.READY:
                 self._order(post, wire.GO, Phase.RUNNING)

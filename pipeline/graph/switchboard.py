@@ -9,20 +9,18 @@ from pipeline.graph.backlog import Backlog
 from pipeline.graph.messages import Message
 from pipeline.graph.plan import Context
 from pipeline.graph.post import Phase, Post
-from pipeline.graph.table import GRAPH, Node, Overflow, Role, Workers
+from pipeline.graph.table import Node, Overflow, Workers
 
 
 class Switchboard:
     def __init__(self, context: Context, pool_size: int) -> None:
-        plan = context.plan
-        wanted = {Role.CAPTURE: True, Role.LOG: plan.records, Role.ANALYSIS: plan.result is not None}
         counts = {
             Workers.ONE: 1,
             Workers.EACH_CAMERA: len(context.manifest.config.cameras),
             Workers.POOL: pool_size,
         }
         self._posts: dict[Node, list[Post]] = {}
-        for node in (node for node in GRAPH if wanted[node.role]):
+        for node in context.plan.nodes:
             shared = Backlog()
             self._posts[node] = [
                 Post(
@@ -52,9 +50,7 @@ class Switchboard:
         for posts in self._takers.get(type(message), ()):
             by_camera = posts[0].node.workers is Workers.EACH_CAMERA
             post = posts[message.camera if by_camera else 0]  # type: ignore[union-attr]
-            if post.phase is not Phase.DONE or (
-                not by_camera and any(p.phase is not Phase.DONE for p in posts)
-            ):
+            if post.phase is not Phase.DONE or (not by_camera and any(p.phase is not Phase.DONE for p in posts)):
                 post.queue.push(encoded := encoded or wire.encode(message))
 
     def deliveries(self) -> Iterator[tuple[Post, bytes]]:
@@ -75,9 +71,7 @@ class Switchboard:
         """The running posts that have nothing to do, and that no earlier stage can give anything more."""
         unfinished: list[Node] = []
         for node, posts in self._posts.items():
-            if not any(_feeds(earlier, node) for earlier in unfinished) and not any(
-                p.queue or p.held for p in posts
-            ):
+            if not any(_feeds(earlier, node) for earlier in unfinished) and not any(p.queue or p.held for p in posts):
                 yield from (post for post in posts if post.phase is Phase.RUNNING)
             if any(post.phase is not Phase.DONE for post in posts):
                 unfinished.append(node)

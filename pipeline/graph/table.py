@@ -16,9 +16,10 @@ from pipeline.graph.messages import (
     Released,
     Stop,
     Stored,
+    Written,
 )
 from pipeline.register.records import Located, Revised
-from rig.events import Alarm, Event, Loss, Marker, Motion, SerialBytes, Stray, Trigger, TriggersEnded
+from rig.events import Alarm, Event, Flaw, Loss, Marker, Motion, RateLimit, SerialBytes, Stray, Trigger, TriggersEnded
 
 
 class Workers(Enum):
@@ -36,6 +37,7 @@ class Overflow(Enum):
 
 class Role(Enum):
     CAPTURE = auto()
+    WATCH = auto()  # only in a live run
     LOG = auto()  # left out when the run is already on disk
     ANALYSIS = auto()  # left out when there is no result; a live run goes on without it
 
@@ -58,7 +60,7 @@ GRAPH = (
         name="sync",
         role=Role.CAPTURE,
         takes=(Stop, Accounted),
-        gives=(Trigger, Motion, SerialBytes, Alarm, TriggersEnded),
+        gives=(Trigger, Motion, SerialBytes, Alarm, RateLimit, TriggersEnded),
         overflow=Overflow.SPILL,
         patience_s=10,
     ),
@@ -67,7 +69,7 @@ GRAPH = (
         role=Role.CAPTURE,
         workers=Workers.EACH_CAMERA,
         takes=(Released,),
-        gives=(Captured, Quiet, Alarm),
+        gives=(Captured, Quiet, Alarm, RateLimit),
         overflow=Overflow.SPILL,
     ),
     Node(
@@ -83,8 +85,16 @@ GRAPH = (
         role=Role.CAPTURE,
         workers=Workers.EACH_CAMERA,
         takes=(Matched,),
-        gives=(Recorded, Released, Loss, Alarm, Stop),
+        gives=(Recorded, Written, Released, Loss, Alarm, Stop),
         overflow=Overflow.SPILL,
+    ),
+    Node(
+        name="watch",
+        role=Role.WATCH,
+        takes=(Motion, RateLimit, Written, Loss),
+        gives=(Alarm, Flaw, Stop),
+        overflow=Overflow.SPILL,
+        patience_s=10,
     ),
     Node(
         name="detect",
@@ -98,12 +108,12 @@ GRAPH = (
     ),
     Node(name="store", role=Role.ANALYSIS, takes=(Observed,), gives=(Stored,), overflow=Overflow.WAIT),
     Node(name="locate", role=Role.ANALYSIS, takes=(Stored,), gives=(Located,), overflow=Overflow.WAIT),
-    Node(name="merge", role=Role.ANALYSIS, takes=(Located,), gives=(Revised,), overflow=Overflow.WAIT),
+    Node(name="merge", role=Role.ANALYSIS, takes=(Located,), gives=(Revised,), overflow=Overflow.WAIT, patience_s=600),
     Node(name="publish", role=Role.ANALYSIS, takes=(Revised,), gives=(Published,), overflow=Overflow.WAIT),
     Node(
         name="log",
         role=Role.LOG,
-        takes=(Trigger, Motion, SerialBytes, Alarm, Marker, Loss, Stray, Accounted),
+        takes=(Trigger, Motion, SerialBytes, Alarm, Marker, Loss, Flaw, Stray, Accounted),
         gives=(),
         overflow=Overflow.SPILL,
     ),

@@ -28,9 +28,7 @@ _TRIGGER_NS = 250_000_000  # imported frames have no times, but MCAP viewers wan
 class Importer:
     """With `mm_per_px` the images are flat, and the listing names the cameras. Without, `config` does."""
 
-    def __init__(
-        self, listing: list[Listed], config: RigConfig, mm_per_px: float | None, threads: int
-    ) -> None:
+    def __init__(self, listing: list[Listed], config: RigConfig, mm_per_px: float | None, threads: int) -> None:
         self._manifest = Manifest(config, "imported", listing[0].chainage, mm_per_px=mm_per_px)
         self._threads = threads
         index_of = _listed_cameras(listing) if mm_per_px else _configured_cameras(listing, config)
@@ -59,9 +57,7 @@ class Importer:
             shutil.rmtree(partial, ignore_errors=True)
         return manifest
 
-    def _write_camera(
-        self, run: Path, before: list[CameraSettings], on_frame: Callable[[], None]
-    ) -> CameraSettings:
+    def _write_camera(self, run: Path, before: list[CameraSettings], on_frame: Callable[[], None]) -> CameraSettings:
         config, mm_per_px, camera = self._manifest.config, self._manifest.mm_per_px, len(before)
         width = height = 0
         with closing(FrameWriter(run, camera, config.recording)) as writer:
@@ -70,14 +66,10 @@ class Importer:
                 self._check_size(item, frame)
                 width, height = max(width, frame.width), max(height, frame.height)
                 beside_mm = sum(other.width for other in before) * (mm_per_px or 0)
-                writer.write(
-                    self._placed(frame, item, beside_mm if item.offset_mm is None else item.offset_mm), image
-                )
+                writer.write(self._placed(frame, item, beside_mm if item.offset_mm is None else item.offset_mm), image)
                 on_frame()
         return (
-            CameraSettings(name=item.camera[:100], width=width, height=height)
-            if mm_per_px
-            else config.cameras[camera]
+            CameraSettings(name=item.camera[:100], width=width, height=height) if mm_per_px else config.cameras[camera]
         )
 
     def _images(self, camera: int) -> Iterator[tuple[int, Listed, Grey]]:
@@ -87,9 +79,7 @@ class Importer:
             for start in range(0, len(items), at_once):
                 batch = items[start : start + at_once]
                 images = pool.map(read_grey, [item.image for _, item in batch])
-                yield from (
-                    (number, item, image) for (number, item), image in zip(batch, images, strict=True)
-                )
+                yield from ((number, item, image) for (number, item), image in zip(batch, images, strict=True))
 
     def _check_size(self, item: Listed, frame: Frame) -> None:
         size = f"{item.image.name} is {frame.width} × {frame.height}"
@@ -131,9 +121,7 @@ def _listed_cameras(listing: list[Listed]) -> dict[CameraKey, int]:
 def _configured_cameras(listing: list[Listed], config: RigConfig) -> dict[CameraKey, int]:
     """A camera goes by its name or, if all do, by its number from 1."""
     if listing[0].offset_mm is not None:
-        raise InputError(
-            f"{listing[0].row.path}: offset_mm places flat images. Give --mm-per-px, or drop it."
-        )
+        raise InputError(f"{listing[0].row.path}: offset_mm places flat images. Give --mm-per-px, or drop it.")
     names = [camera.name for camera in config.cameras]
     by_number = all(item.camera.isdecimal() for item in listing) and not any(map(str.isdecimal, names))
     index_of = {camera_key(str(index + 1) if by_number else name): index for index, name in enumerate(names)}

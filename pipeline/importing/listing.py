@@ -52,12 +52,8 @@ def read_listing(folder: Path) -> list[Listed]:
     ]
     tracks = {item.chainage.notation.prefix: item for item in listing}
     if len(named := sorted(tracks.keys() - {"", "K", "KM"})) > 1:
-        raise tracks[named[1]].row.error(
-            f"{named[0]} and {named[1]} are different tracks. Import each by itself."
-        )
-    return sorted(
-        listing, key=lambda item: (item.chainage.metres, item.offset_mm, camera_key(item.camera), item.image)
-    )
+        raise tracks[named[1]].row.error(f"{named[0]} and {named[1]} are different tracks. Import each by itself.")
+    return sorted(listing, key=lambda item: (item.chainage.metres, item.offset_mm, camera_key(item.camera), item.image))
 
 
 def by_trigger(listing: list[Listed]) -> list[list[Listed]]:

@@ -1,33 +1,70 @@
-"""Which pieces are parts of one crack. Each test looks at two pieces alone, so order can't matter."""
+"""Which parts belong to one defect. Each test looks at two frames alone, so order can't matter.
+
+`shift` moves the second frame to the first one's side of the invert.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
 from pipeline.register.patch import Patch
 
-MAX_GAP_M = 0.20  # behind a cable, across a joint, or too faint to see
+MAX_GAP_M = 0.35
 
 _FORK_GAP_M = 0.020  # from a branch's tip to its trunk; parallel cracks 30 mm apart stay two
 _SHORT_GAP_M = 0.050
+_OPEN_GAP_M = 0.15  # too faint to see; any longer gap must be behind a fitting
 _SHORT_GAP_COS = 0.5
 _LONG_GAP_COS = 0.85
+_HIDDEN_GAP_COS = 0.7
 _SIDESTEP_M = 0.025
 _WANDER = 0.25  # a crack's heading holds only roughly, so a longer gap may add this much of itself sideways
+_HIDDEN_WANDER = 0.45
+_FITTING_MARGIN_M = 0.02
+_HIDDEN_SHARE = 0.7
+_BESIDE_M = 0.05
+
+Links = set[tuple[int, int]]
 
 
-def links(a: Patch, b: Patch, shift: Points) -> set[tuple[int, int]]:
-    """Pairs of a piece of `a` and a piece of `b`, with `b` moved by `shift` to a's side of the invert."""
+def crack_links(a: Patch, b: Patch, shift: Points) -> Links:
+    if not (len(a.points) and len(b.points)):
+        return set()
     reach_m = max(a.reach_m, b.reach_m)
-    pairs = _near(a, b.points + shift, b.owners, reach_m) if a is not b else set()
     fork_m = max(_FORK_GAP_M, reach_m)
-    pairs |= _near(a, b.tips + shift, b.tip_owners, fork_m)
-    pairs |= {(i, j) for j, i in _near(b, a.tips - shift, a.tip_owners, fork_m)}
-    return pairs | _facing(a, b, shift)
+    links = _facing(a, b, shift) | _near(a, b.tips + shift, b.tip_owners, fork_m)
+    if a is not b:
+        links |= _near(a, b.points + shift, b.owners, reach_m)
+        links |= {(i, j) for j, i in _near(b, a.tips - shift, a.tip_owners, fork_m)}
+    return links
 
 
-def _near(patch: Patch, points: Points, owners: np.ndarray, within_m: float) -> set[tuple[int, int]]:
-    inside = ((points >= patch.low - within_m) & (points <= patch.high + within_m)).all(axis=1)
+def area_links(a: Patch, b: Patch, shift: Points) -> Links:
+    return {
+        (i, j)
+        for i, one in enumerate(a.areas)
+        for j, other in enumerate(b.areas)
+        if one.kind == other.kind
+        and (np.maximum(one.low, other.low + shift) <= np.minimum(one.high, other.high + shift) + a.reach_m).all()
+    }
+
+
+def beside_seepage(cracked: Patch, wet: Patch, shift: Points) -> set[int]:
+    """The pieces of crack in one patch that lie in or near seepage in the other."""
+    if not (boxes := [(area.low, area.high) for area in wet.areas if area.kind == "seepage"]):
+        return set()
+    return set(cracked.owners[_within(cracked.points, np.add(boxes, shift), _BESIDE_M)].tolist())
+
+
+def _within(points: Points, boxes: Points, margin_m: float) -> NDArray[np.bool_]:
+    points = points[..., None, :]
+    inside = (points >= boxes[:, 0] - margin_m) & (points <= boxes[:, 1] + margin_m)
+    return np.asarray(inside.all(axis=-1).any(axis=-1))
+
+
+def _near(patch: Patch, points: Points, owners: NDArray[np.intp], within_m: float) -> Links:
+    inside = _within(points, np.array([(patch.low, patch.high)]), within_m)
     if not inside.any():
         return set()
     close = patch.tree.sparse_distance_matrix(KDTree(points[inside]), within_m, output_type="ndarray")
@@ -35,17 +72,24 @@ def _near(patch: Patch, points: Points, owners: np.ndarray, within_m: float) -> 
     return set(zip((codes >> 32).tolist(), (codes & 0xFFFFFFFF).tolist(), strict=True))
 
 
-def _facing(a: Patch, b: Patch, shift: Points) -> set[tuple[int, int]]:
+def _facing(a: Patch, b: Patch, shift: Points) -> Links:
     """Ends that point at each other across a gap."""
     close = KDTree(a.tips).sparse_distance_matrix(KDTree(b.tips + shift), MAX_GAP_M, output_type="ndarray")
+    if not len(close):
+        return set()
     i, j, gap_m = close["i"], close["j"], close["v"]
     gap, onward, back = b.tips[j] + shift - a.tips[i], a.headings[i], b.headings[j]
-    least = gap_m * np.where(gap_m <= _SHORT_GAP_M, _SHORT_GAP_COS, _LONG_GAP_COS)
+    ahead_m = np.minimum((gap * onward).sum(axis=1), -(gap * back).sum(axis=1))
     common = onward - back
-    sidestep = np.abs(gap[:, 0] * common[:, 1] - gap[:, 1] * common[:, 0])
-    facing = (
-        ((gap * onward).sum(axis=1) >= least)
-        & (-(gap * back).sum(axis=1) >= least)
-        & (sidestep <= np.maximum(_SIDESTEP_M, _WANDER * gap_m) * np.hypot(*common.T))
-    )
-    return set(zip(a.tip_owners[i[facing]].tolist(), b.tip_owners[j[facing]].tolist(), strict=True))
+    sidestep_m = np.abs(gap[:, 0] * common[:, 1] - gap[:, 1] * common[:, 0]) / (np.hypot(*common.T) + 1e-9)
+
+    def aligned(cos: float, wander: float) -> NDArray[np.bool_]:
+        return np.asarray((ahead_m >= cos * gap_m) & (sidestep_m <= np.maximum(_SIDESTEP_M, wander * gap_m)))
+
+    linked = (gap_m <= _SHORT_GAP_M) & aligned(_SHORT_GAP_COS, 0)
+    linked |= (gap_m <= _OPEN_GAP_M) & aligned(_LONG_GAP_COS, _WANDER)
+    doubtful = np.flatnonzero(aligned(_HIDDEN_GAP_COS, _HIDDEN_WANDER) & ~linked)
+    steps = a.tips[i[doubtful], None] + gap[doubtful, None] * np.linspace(0, 1, 10)[:, None]
+    hidden = _within(steps, np.concatenate([a.fittings, b.fittings + shift]), _FITTING_MARGIN_M)
+    linked[doubtful] = hidden.mean(axis=1) >= _HIDDEN_SHARE
+    return set(zip(a.tip_owners[i[linked]].tolist(), b.tip_owners[j[linked]].tolist(), strict=True))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
@@ -39,9 +40,7 @@ def unseen(lines: list[Points], seen: list[Points], reach_m: float) -> list[Poin
     return stretches
 
 
-def measure(
-    name: str, kind: Kind, lines: list[Points], confidence: float | None, manifest: Manifest
-) -> Defect:
+def measure(name: str, kind: Kind, lines: list[Points], confidence: float | None, manifest: Manifest) -> Defect:
     middles = np.concatenate([(line[1:] + line[:-1]) / 2 for line in lines])
     steps = np.concatenate([np.hypot(*np.diff(line, axis=0).T) for line in lines])
     centre = np.average(middles, axis=0, weights=steps)
@@ -65,6 +64,16 @@ def measure(
         round_end_m=high[1],
     )
     return Defect(row, [_corners(line) for line in lines])
+
+
+def measure_area(name: str, kind: Kind, points: Points, confidence: float | None, manifest: Manifest) -> Defect:
+    """As the box round those points. Its length is the longer side, unless it is a crack that wasn't traced."""
+    (start, left), (end, right) = points.min(axis=0), points.max(axis=0)
+    outline = np.array([(start, left), (end, left), (end, right), (start, right), (start, left)])
+    row = measure(name, kind, [outline], confidence, manifest).row
+    length_mm = None if kind == "crack" else round(max(end - start, right - left) * 1000)
+    orientation = _orientation(np.array([[end - start, right - left]]))
+    return Defect(replace(row, length_mm=length_mm, orientation=orientation), [as_line(outline)])
 
 
 def _orientation(offsets: Points) -> Orientation:

@@ -1,4 +1,4 @@
-"""Merges pieces across frames and cameras, so that one crack is one row.
+"""Merges what the frames showed, so that one defect is one row.
 
 The register depends only on which frames have been added, never on their order.
 """
@@ -6,19 +6,24 @@ The register depends only on which frames have been added, never on their order.
 import math
 from collections import defaultdict
 from itertools import groupby
+from typing import cast
 
 import numpy as np
+from msgspec.structs import replace
 
 from calibration.tunnel import Points
-from pipeline.register.linking import MAX_GAP_M, links
-from pipeline.register.measuring import length_m, measure, unseen
-from pipeline.register.patch import Patch, PieceKey
-from pipeline.register.records import Defect, Located, Revised
+from pipeline.register.groups import Groups, PartKey
+from pipeline.register.linking import MAX_GAP_M, area_links, beside_seepage, crack_links
+from pipeline.register.measuring import length_m, measure, measure_area, unseen
+from pipeline.register.patch import Patch
+from pipeline.register.records import Defect, Kind, Located, Revised
 from rig.run.manifest import Manifest
 
 # A shorter line is more often a blemish than a crack. The lesser of the two applies.
 SHORTEST_M = 0.050
 SHORTEST_PX = 100
+
+BESIDE_SEEPAGE = "next to seepage"
 
 
 class Merger:
@@ -26,63 +31,65 @@ class Merger:
         self._manifest = manifest
         self._patches: dict[tuple[int, int], Patch] = {}
         self._by_metre: defaultdict[int, list[Patch]] = defaultdict(list)
-        # A crack goes by the first of its pieces, which also gives its ID.
-        self._crack_of: dict[PieceKey, PieceKey] = {}
-        self._pieces_of: dict[PieceKey, list[PieceKey]] = {}
-        self._changed: set[PieceKey] = set()
+        self._cracks = Groups()
+        self._areas = Groups()
+        self._wet: set[PartKey] = set()
 
     def add(self, located: Located) -> None:
-        if not located.pieces or (located.trigger, located.camera) in self._patches:
+        if not (located.pieces or located.areas) or (located.trigger, located.camera) in self._patches:
             return
         patch = Patch(located)
         self._patches[patch.key] = patch
-        for index in range(len(located.pieces)):
-            piece = (*patch.key, index)
-            self._crack_of[piece], self._pieces_of[piece] = piece, [piece]
-            self._changed.add(piece)
+        for groups, parts in ((self._cracks, located.pieces), (self._areas, located.areas)):
+            for index in range(len(parts)):
+                groups.add((*patch.key, index))
         for metre in _metres(patch, 0):
             self._by_metre[metre].append(patch)
         for other in {other for metre in _metres(patch, MAX_GAP_M) for other in self._by_metre[metre]}:
-            a, b = sorted((patch, other), key=lambda each: each.key)
-            shift = self._shift(b.low + b.high, a.low + a.high)
-            if (b.low + shift <= a.high + MAX_GAP_M).all() and (a.low <= b.high + shift + MAX_GAP_M).all():
-                for i, j in links(a, b, shift):
-                    self._join((*a.key, i), (*b.key, j))
+            self._compare(*sorted((patch, other), key=lambda each: each.key))
 
     def revise(self) -> Revised:
         """What has changed since the last call."""
-        defects, retired = [], []
-        for crack in sorted(self._changed):
-            if crack in self._pieces_of and (defect := self._defect(crack)):
-                defects.append(defect)
+        revision = Revised([], [])
+        for group, parts in self._cracks.take_changes().items():
+            if parts and (defect := self._crack(parts)):
+                revision.defects.append(defect)
             else:
-                retired.append(_name(crack))
-        self._changed.clear()
-        return Revised(defects, retired)
+                revision.retired.append(_name("C", group))
+        for group, parts in self._areas.take_changes().items():
+            if parts:
+                revision.defects.append(self._area(parts))
+            else:
+                revision.retired.append(_name("A", group))
+        return revision
 
-    def _join(self, a: PieceKey, b: PieceKey) -> None:
-        kept, gone = sorted((self._crack_of[a], self._crack_of[b]))
-        if kept != gone:
-            self._crack_of.update(dict.fromkeys(self._pieces_of[gone], kept))
-            self._pieces_of[kept] += self._pieces_of.pop(gone)
-            self._changed.update((kept, gone))
+    def _compare(self, a: Patch, b: Patch) -> None:
+        shift = self._shift(b, a)
+        if (b.low + shift > a.high + MAX_GAP_M).any() or (a.low > b.high + shift + MAX_GAP_M).any():
+            return
+        for groups, links in ((self._cracks, crack_links), (self._areas, area_links)):
+            for i, j in links(a, b, shift):
+                groups.join((*a.key, i), (*b.key, j))
+        for cracked, wet, towards in ((a, b, shift), (b, a, -shift)):
+            for index in beside_seepage(cracked, wet, towards):
+                self._wet.add(part := (*cracked.key, index))
+                self._cracks.touch(part)
 
-    def _shift(self, doubled: Points, doubled_target: Points) -> Points:
-        """The whole turns that bring one middle nearest to another: a ring has no edge at the invert."""
-        if self._manifest.mm_per_px:
-            return np.zeros(2)
+    def _shift(self, patch: Patch, target: Patch) -> Points:
+        """The whole turns that bring one patch nearest to another: a ring has no edge at the invert."""
         turn_m = self._manifest.config.tunnel.circumference_m
-        return np.array([0, round((doubled_target[1] - doubled[1]) / 2 / turn_m) * turn_m])
+        apart_m = (target.low[1] + target.high[1] - patch.low[1] - patch.high[1]) / 2
+        return np.array([0, 0 if self._manifest.mm_per_px else round(apart_m / turn_m) * turn_m])
 
-    def _defect(self, crack: PieceKey) -> Defect | None:
-        first = self._patches[crack[:2]]
+    def _crack(self, parts: list[PartKey]) -> Defect | None:
+        first = self._patches[parts[0][:2]]
         sightings, weights, confidences = [], [], []
-        for key, pieces in groupby(sorted(self._pieces_of[crack]), key=lambda piece: piece[:2]):
+        for key, in_frame in groupby(parts, key=lambda part: part[:2]):
             patch, lines = self._patches[key], []
-            shift = self._shift(patch.low + patch.high, first.low + first.high)
-            for *_, index in pieces:
+            shift = self._shift(patch, first)
+            for *_, index in in_frame:
                 lines += [line + shift for line in patch.lines[index]]
-                weights.append(length_m(patch.lines[index]))
+                weights.append(patch.lengths_m[index])
                 confidences.append(patch.confidences[index])
             sightings.append(lines)
         whole: list[Points] = []
@@ -91,13 +98,26 @@ class Merger:
         if length_m(whole) < min(SHORTEST_M, SHORTEST_PX * first.m_per_px):
             return None
         confidence = round(float(np.average(confidences, weights=weights)), 2)
-        return measure(_name(crack), "crack", whole, confidence, self._manifest)
+        defect = measure(_name("C", parts[0]), "crack", whole, confidence, self._manifest)
+        return defect if self._wet.isdisjoint(parts) else replace(defect, row=replace(defect.row, note=BESIDE_SEEPAGE))
+
+    def _area(self, parts: list[PartKey]) -> Defect:
+        patches = [self._patches[part[:2]] for part in parts]
+        areas = [patch.areas[part[2]] for patch, part in zip(patches, parts, strict=True)]
+        corners = np.concatenate(
+            [
+                np.add([area.low, area.high], self._shift(patch, patches[0]))
+                for area, patch in zip(areas, patches, strict=True)
+            ]
+        )
+        confidence = round(max(area.confidence for area in areas), 2)
+        return measure_area(_name("A", parts[0]), cast(Kind, areas[0].kind), corners, confidence, self._manifest)
 
 
 def _metres(patch: Patch, margin_m: float) -> range:
     return range(math.floor(patch.low[0] - margin_m), math.floor(patch.high[0] + margin_m) + 1)
 
 
-def _name(crack: PieceKey) -> str:
-    trigger, camera, index = crack
-    return f"C{trigger}-{camera + 1}-{index + 1}"
+def _name(letter: str, first: PartKey) -> str:
+    trigger, camera, index = first
+    return f"{letter}{trigger}-{camera + 1}-{index + 1}"

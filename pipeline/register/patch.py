@@ -1,5 +1,6 @@
-"""One frame's pieces of crack, sampled closely enough to be compared with another frame's."""
+"""One frame's findings on the lining, with its cracks sampled closely enough to be compared with another frame's."""
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -7,9 +8,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
+from pipeline.register.measuring import length_m
 from pipeline.register.records import Line, Located
-
-PieceKey = tuple[int, int, int]  # trigger, camera, and the piece's place in that frame
 
 _SAME_CRACK_M = 0.010  # two sightings this close are of one crack
 _SAME_CRACK_PX = 3
@@ -36,9 +36,13 @@ class Patch:
         self.confidences = [piece.confidence for piece in located.pieces]
         spacing_m = min(self.reach_m / 2, _SPACING_PX * located.m_per_px)
         self.lines = [[resample(line, spacing_m) for line in piece.lines] for piece in located.pieces]
-        self.points = np.concatenate([line for lines in self.lines for line in lines])
-        self.owners = np.repeat(np.arange(len(self.lines)), [sum(map(len, lines)) for lines in self.lines])
-        self.low, self.high = self.points.min(axis=0), self.points.max(axis=0)
+        self.lengths_m = [length_m(lines) for lines in self.lines]
+        self.points = np.concatenate([np.empty((0, 2)), *(line for lines in self.lines for line in lines)])
+        self.owners = np.repeat(np.arange(len(self.lines)), np.array([sum(map(len, each)) for each in self.lines], int))
+        self.areas = located.areas
+        self.fittings = np.array([(each.low, each.high) for each in located.fittings]).reshape(-1, 2, 2)
+        extent = np.vstack([self.points, *((area.low, area.high) for area in self.areas)])
+        self.low, self.high = extent.min(axis=0), extent.max(axis=0)
         tips = [(owner, *tip) for owner, lines in enumerate(self.lines) for tip in _tips(lines, spacing_m)]
         self.tip_owners: NDArray[np.intp] = np.array([tip[0] for tip in tips], np.intp)
         self.tips = np.array([tip[1] for tip in tips]).reshape(-1, 2)
@@ -52,15 +56,10 @@ class Patch:
 def _tips(lines: list[Points], spacing_m: float) -> list[tuple[Points, Points]]:
     """Each free end, and the unit vector in which the crack would go on from it."""
     inwards = [way for line in lines for way in (line, line[::-1])]
-    starts = [way[0].tobytes() for way in inwards]
-    shared = {
-        start
-        for start, following in zip(sorted(starts), sorted(starts)[1:], strict=False)
-        if start == following
-    }
+    arms = Counter(way[0].tobytes() for way in inwards)
     tips = []
-    for way, start in zip(inwards, starts, strict=True):
+    for way in inwards:
         heading = way[0] - way[min(len(way) - 1, round(_HEADING_M / spacing_m) + 1)]
-        if start not in shared and heading.any():
+        if arms[way[0].tobytes()] == 1 and heading.any():
             tips.append((way[0], heading / np.hypot(*heading)))
     return tips

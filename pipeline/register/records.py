@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from models.tracing import Crack
+from models.findings import Findings
 from rig.events import Event, Frame
 
 Line = list[tuple[float, float]]
@@ -16,7 +16,7 @@ class Observation(msgspec.Struct, frozen=True):
     """What the model saw in one frame, in pixels, so that it outlives any change of calibration."""
 
     frame: Frame
-    cracks: list[Crack]
+    findings: Findings
 
 
 class Piece(msgspec.Struct, frozen=True):
@@ -26,11 +26,22 @@ class Piece(msgspec.Struct, frozen=True):
     confidence: float
 
 
+class Area(msgspec.Struct, frozen=True):
+    """A box that one frame shows, as the least and greatest (chainage, round) in metres."""
+
+    kind: str
+    low: tuple[float, float]
+    high: tuple[float, float]
+    confidence: float
+
+
 class Located(Event, frozen=True):
     trigger: int
     camera: int
     m_per_px: float
     pieces: list[Piece]
+    areas: list[Area] = []
+    fittings: list[Area] = []
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,7 +55,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     chainage_end_m: float
     ring: int | None = None
     clock: float | None
-    length_mm: float
+    length_mm: int | None
     width_mm: float | None = None
     width_max_mm: float | None = None
     width_low_mm: float | None = None
@@ -55,6 +66,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     review: str | None = None
     round_start_m: float
     round_end_m: float
+    note: str | None = None
 
 
 class Defect(msgspec.Struct, frozen=True):

@@ -38,6 +38,7 @@ class Summary(msgspec.Struct, frozen=True):
     backend: str
     model: str
     gaps: list[Gap]
+    poorly_imaged: list[Gap]
     problems: list[str]
 
 
@@ -48,32 +49,32 @@ class Result:
         self._database.execute("PRAGMA synchronous = NORMAL")
 
     @classmethod
-    def begin(cls, folder: Path, run: Path, manifest: Manifest) -> "Result":
-        """An empty result for the run. An earlier analysis of the same run is replaced."""
+    def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> "Result":
+        """Makes the result, or opens an earlier analysis of the same run."""
         if folder.resolve().is_relative_to(run.resolve()):
-            raise InputError(
-                f"{folder} is inside the run, which analysis never writes to. Choose another --out."
-            )
+            raise InputError(f"{folder} is inside the run, which analysis never writes to. Choose another --out.")
         if not (folder / FILE).exists() and (folder / "register.csv").exists():
             raise InputError(f"{folder} holds a register.csv with no {FILE}. Choose another --out.")
         folder.mkdir(parents=True, exist_ok=True)
         try:
             result = cls(folder)
             if (version := result._database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-                raise InputError(
-                    f"{folder}: result format {version} is newer than {VERSION}. Upgrade tunnelrig."
-                )
+                raise InputError(f"{folder}: result format {version} is newer than {VERSION}. Upgrade tunnelrig.")
             result._database.executescript(_SCHEMA)
         except sqlite3.DatabaseError as error:
             raise InputError(f"{folder / FILE}: {error}. Choose another --out.") from error
         if result.fact("run_id") not in (None, manifest.id):
             raise InputError(f"{folder} holds the result of another run. Choose another --out.")
         with result._database as database:
-            for table in ("facts", "observations", "defects"):
-                database.execute(f"DELETE FROM {table}")
             facts = {"run_id": manifest.id, "run_path": os.path.relpath(run.resolve(), folder.resolve())}
-            database.executemany("INSERT INTO facts VALUES (?, ?)", facts.items())
+            database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
         return result
+
+    def clear(self) -> None:
+        """Before a new analysis."""
+        with self._database as database:
+            for rows in ("observations", "defects", "facts WHERE name = 'summary'"):
+                database.execute(f"DELETE FROM {rows}")
 
     def fact(self, name: str) -> str | None:
         found = self._database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
@@ -85,9 +86,7 @@ class Result:
             database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?)", values)
 
     def observations(self) -> Iterator[Observation]:
-        for (text,) in self._database.execute(
-            "SELECT observation FROM observations ORDER BY trigger, camera"
-        ):
+        for (text,) in self._database.execute("SELECT observation FROM observations ORDER BY trigger, camera"):
             yield msgspec.json.decode(text, type=Observation)
 
     def revise(self, revision: Revised) -> None:

@@ -1,14 +1,13 @@
-"""Runs the crack model on a frame: from the ring if it is still there, and otherwise from the run."""
+"""Runs the models on a frame: from the ring if it is still there, and otherwise from the run."""
 
 import time
 from collections.abc import Iterator
 
 import numpy as np
 
-from models.finder import CrackFinder
-from models.manifest import load_model
-from models.runtimes.choice import open_runtime
-from models.tracing import Crack
+from models.analyser import Analyser
+from models.findings import Findings
+from models.presets import load_preset
 from pipeline.graph.messages import Analysing, Message, Observed, Recorded, Released
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
@@ -26,24 +25,22 @@ class Detect(Stage):
         # A replay will see the JPEG, and must give the same register.
         self._ring_is_as_recorded = not (plan.records and config.recording.codec == "jpeg")
         self._buffer = np.empty(max(context.ring_spec.slot_bytes), np.uint8)
-        self._warnings: list[str] = []
-        model = load_model(plan.analysis.model)
-        runtime = open_runtime(model, plan.analysis.backend, threads=1, warn=self._warnings.append)
-        self._finder = CrackFinder(model.manifest, runtime)
+        self._warnings: set[str] = set()
+        self._analyser = Analyser(load_preset(plan.analysis.model), plan.analysis.backend, 1, self._warnings.add)
         # The first frame of each size costs several times as much as the rest.
-        self._finder.cracks(np.zeros((config.cameras[0].height, config.cameras[0].width), np.uint8))
+        self._analyser.analyse(np.zeros((config.cameras[0].height, config.cameras[0].width), np.uint8))
 
     def start(self) -> Iterator[Message]:
-        yield Analysing(self._finder.runtime.name)
+        yield Analysing(self._analyser.backend)
         yield from (Alarm("no_gpu", "analysis", text, time.monotonic_ns()) for text in self._warnings)
 
     def handle(self, message: Message) -> Iterator[Message]:
         assert isinstance(message, Recorded)
         frame = message.frame
-        cracks = self._from_ring(frame, message.lease)
-        if cracks is None:
-            cracks = self._from_run(frame)
-        if cracks is None:
+        findings = self._from_ring(frame, message.lease)
+        if findings is None:
+            findings = self._from_run(frame)
+        if findings is None:
             name, where = (
                 self._run.manifest.config.cameras[frame.camera].name,
                 self._run.manifest.chainage(frame.trigger),
@@ -55,21 +52,21 @@ class Detect(Stage):
                 time.monotonic_ns(),
             )
         else:
-            yield Observed(Observation(frame, cracks))
+            yield Observed(Observation(frame, findings))
         if self._holds_frames:
             yield Released(frame.camera, message.lease)
 
     def close(self) -> Iterator[Message]:
-        self._finder.runtime.close()
+        self._analyser.close()
         return iter(())
 
-    def _from_ring(self, frame: Frame, lease: int) -> list[Crack] | None:
+    def _from_ring(self, frame: Frame, lease: int) -> Findings | None:
         if not (self._ring_is_as_recorded and self._ring.holds(frame.camera, lease)):
             return None
-        cracks = self._finder.cracks(self._ring.image(frame, lease))
-        return cracks if self._ring.holds(frame.camera, lease) else None
+        findings = self._analyser.analyse(self._ring.image(frame, lease))
+        return findings if self._ring.holds(frame.camera, lease) else None
 
-    def _from_run(self, frame: Frame) -> list[Crack] | None:
+    def _from_run(self, frame: Frame) -> Findings | None:
         stored = self._run.find(frame.camera, frame.trigger.number)
         image = self._run.read(stored, self._buffer) if stored else None
-        return None if image is None else self._finder.cracks(image)
+        return None if image is None else self._analyser.analyse(image)

@@ -14,4 +14,4 @@ class Locate(Stage):
 
     def handle(self, message: Message) -> Iterable[Message]:
         assert isinstance(message, Stored)
-        return [self._locator.locate(message.observation)] if message.observation.cracks else ()
+        return [self._locator.locate(message.observation)]

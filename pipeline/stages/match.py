@@ -35,9 +35,7 @@ class Match(Stage):
 
     def _settle(self, message: Message) -> list[Settled]:
         if isinstance(message, Captured):
-            return self._matcher.arrive(
-                message.camera, Arrival(message.exposure, message.lease, message.cause)
-            )
+            return self._matcher.arrive(message.camera, Arrival(message.exposure, message.lease, message.cause))
         if isinstance(message, Quiet):
             return self._matcher.quiet(message.camera, message.time_ns, message.cause)
         assert isinstance(message, Trigger | Motion | TriggersEnded)

@@ -22,15 +22,15 @@ class Merge(Stage):
 
     def __init__(self, context: Context) -> None:
         self._merger = Merger(context.manifest)
-        locator = Locator(context.manifest)
-        with closing(Result(context.result)) as result:
-            for observation in result.observations():
-                self._merger.add(locator.locate(observation))
-        self._rebuilt = msgspec.structs.replace(self._merger.revise(), whole=True)
+        self._context = context
         self._due_at = 0.0
 
     def start(self) -> Iterable[Message]:
-        return [self._rebuilt]
+        locator = Locator(self._context.manifest)
+        with closing(Result(self._context.result)) as result:
+            for observation in result.observations():
+                self._merger.add(locator.locate(observation))
+        return [msgspec.structs.replace(self._merger.revise(), whole=True)]
 
     def handle(self, message: Message) -> Iterable[Message]:
         assert isinstance(message, Located)

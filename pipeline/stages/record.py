@@ -1,11 +1,12 @@
 """Writes one camera's frames to the run."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from pipeline.graph.messages import Matched, Message, Recorded, Released, Stop
+from pipeline.graph.messages import Matched, Message, Recorded, Released, Stop, Written
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
+from rig import picture
 from rig.events import Alarm, Loss
 from rig.run.writer import FrameWriter
 
@@ -13,27 +14,26 @@ from rig.run.writer import FrameWriter
 class Record(Stage):
     def __init__(self, context: Context) -> None:
         self._ring = context.ring()
-        self._holds_frames = context.plan.holds_frames
+        self._plan = context.plan
         settings = context.manifest.config.recording
         self._writer = FrameWriter(context.run, context.index, settings) if context.plan.records else None
 
-    def handle(self, message: Message) -> Iterable[Message]:
+    def handle(self, message: Message) -> Iterator[Message]:
         assert isinstance(message, Matched)
         frame, lease = message.frame, message.lease
-        released = Released(frame.camera, lease)
+        image = self._ring.image(frame, lease)
         try:
-            if self._writer:
-                self._writer.write(frame, self._ring.image(frame, lease))
+            size_bytes = self._writer.write(frame, image) if self._writer else 0
         except OSError as error:
             text = f"The run can't be written: {error.strerror}. Free some space, or change the disk."
-            alarm = Alarm("failed", "disk", text, time.monotonic_ns())
-            return [
-                Loss(frame.camera, frame.trigger, f"not written: {error.strerror}"),
-                released,
-                alarm,
-                Stop(),
-            ]
-        return [Recorded(frame, lease)] if self._holds_frames else [Recorded(frame, lease), released]
+            yield Loss(frame.camera, frame.trigger, f"not written: {error.strerror}")
+            yield from (Released(frame.camera, lease), Alarm("failed", "disk", text, time.monotonic_ns()), Stop())
+            return
+        yield Recorded(frame, lease)
+        if self._plan.live:
+            yield Written(frame, picture.measure(image), size_bytes, time.monotonic_ns())
+        if not self._plan.holds_frames:
+            yield Released(frame.camera, lease)
 
     def close(self) -> Iterable[Message]:
         if self._writer:

@@ -33,6 +33,9 @@ class Source(Stage):
         self._camera = context.vehicle().camera(context.index)
         self._camera.open(self._state.last)
 
+    def start(self) -> Iterable[Message]:
+        return self._camera.rate_limits()
+
     def handle(self, message: Message) -> Iterable[Message]:
         assert isinstance(message, Released)
         if not self._state.free and time.monotonic() - self._fetched_at > _STARVED_S:

@@ -33,7 +33,7 @@ class Sync(Stage):
         self._device.start(self._state.last)
         if self._state.stopping:
             self._device.stop()
-        return ()
+        return self._device.rate_limits()
 
     def handle(self, message: Message) -> Iterable[Message]:
         if isinstance(message, Accounted):

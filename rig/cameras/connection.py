@@ -15,7 +15,8 @@ from rig.cameras.producer import GENICAM_ERRORS, cause_of, loaded_producer, open
 from rig.cameras.settings import CameraSettings, NodeSetting
 from rig.cameras.stream import FrameStream
 from rig.cameras.timing import ExposureTimer
-from rig.devices import DeviceError, Pixels
+from rig.devices import Pixels
+from rig.errors import DeviceError
 from rig.events import Exposure
 
 CHECK_EVERY_NS = 250_000_000

@@ -9,7 +9,7 @@ import msgspec
 from rig.cameras.nodes import Limits, Nodes
 from rig.cameras.producer import GENICAM_ERRORS, cameras_by_serial, cause_of, loaded_producer, opened_camera
 from rig.cameras.settings import CameraSettings, NodeRename
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 
 # The nodes that the driver insists on, with the names that older cameras have for them.
 EXPOSURE_NODES = {"ExposureTime": "ExposureTimeAbs", "Gain": "GainAbs"}

@@ -7,8 +7,9 @@ from contextlib import ExitStack
 from rig.cameras.connection import CameraReport, Connection, connected
 from rig.cameras.producer import SEARCH_MS
 from rig.cameras.settings import CameraSettings
-from rig.devices import DeviceError, Pixels
-from rig.events import Alarm, Exposure
+from rig.devices import Pixels
+from rig.errors import DeviceError
+from rig.events import Alarm, Exposure, RateLimit
 
 CAMERA_LOST = "camera_lost"
 CAMERA_UNDERRUN = "camera_underrun"
@@ -49,6 +50,10 @@ class GenicamCamera:
             self._next_number = after.connection + 1
             self._reconnect()
         self._is_open = True
+
+    def rate_limits(self) -> list[RateLimit]:
+        rate_hz = self.report.max_rate_hz if self.report else None
+        return [RateLimit(rate_hz, f"{self.settings.name}'s frame rate")] if rate_hz else []
 
     def fetch(self, into: Pixels, timeout_s: float) -> Exposure | Alarm | None:
         if not self._is_open:

@@ -9,7 +9,7 @@ from genicam import genapi
 
 from rig.cameras.producer import GENICAM_ERRORS, cause_of, optional
 from rig.cameras.settings import NodeRename, NodeSetting, NodeValue
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 
 # Cameras round exposure to whole line times, and gain to steps of their amplifier.
 RELATIVE_TOLERANCE = 0.1

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from genicam import genapi, gentl
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 
 with warnings.catch_warnings():  # Importing harvesters switches every warning on, for the whole process.
     from harvesters.core import Harvester, ParameterKey, ParameterSet

@@ -16,7 +16,8 @@ from rig.cameras.nodes import Nodes
 from rig.cameras.offset import Span
 from rig.cameras.producer import optional
 from rig.cameras.settings import CameraSettings
-from rig.devices import DeviceError, Pixels
+from rig.devices import Pixels
+from rig.errors import DeviceError
 
 MONO8 = 0x01080001
 

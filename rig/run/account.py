@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import msgspec
 
-from rig.events import Loss
+from rig.events import Flaw, Loss
 from rig.run.manifest import Manifest
 
 
 class Gap(msgspec.Struct, frozen=True):
-    """Consecutive frames that one camera lacks for one cause. Chainages are those of the triggers."""
+    """Consecutive frames of one camera, lost or poor for one cause. Chainages are those of the triggers."""
 
     camera: str
     cause: str
@@ -26,8 +26,8 @@ class Gap(msgspec.Struct, frozen=True):
         return f"{self.camera}: {self.frames} frames from {self.chainage_start} to {self.chainage_end}: {self.cause}"
 
 
-def gaps(losses: Iterable[Loss], manifest: Manifest) -> list[Gap]:
-    stretches: list[list[Loss]] = []
+def gaps(losses: Iterable[Loss | Flaw], manifest: Manifest) -> list[Gap]:
+    stretches: list[list[Loss | Flaw]] = []
     follows = None
     for loss in sorted(losses, key=lambda loss: (loss.camera, loss.trigger.number)):
         if (loss.camera, loss.cause, loss.trigger.number) != follows:
@@ -37,7 +37,7 @@ def gaps(losses: Iterable[Loss], manifest: Manifest) -> list[Gap]:
     return [_gap(stretch, manifest) for stretch in stretches]
 
 
-def _gap(losses: list[Loss], manifest: Manifest) -> Gap:
+def _gap(losses: list[Loss | Flaw], manifest: Manifest) -> Gap:
     metres = [round(manifest.metres(loss.trigger.count), 3) for loss in losses]
     write = manifest.start.notation.write
     return Gap(

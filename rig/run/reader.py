@@ -9,7 +9,7 @@ import msgspec
 from zlib_ng.zlib_ng import crc32
 
 from rig.devices import Pixels
-from rig.events import Frame, Loss, Trigger
+from rig.events import Flaw, Frame, Loss, Trigger
 from rig.run import codecs
 from rig.run.layout import EVENTS, camera_stream, segment_paths
 from rig.run.manifest import read_manifest
@@ -69,11 +69,7 @@ class Run:
         limit = self.manifest.config.cameras[camera]
         for path, envelope in self.stream(camera_stream(camera)).unread():
             frame = envelope.record
-            if (
-                isinstance(frame, Frame)
-                and 0 < frame.width <= limit.width
-                and 0 < frame.height <= limit.height
-            ):
+            if isinstance(frame, Frame) and 0 < frame.width <= limit.width and 0 < frame.height <= limit.height:
                 self._frames[camera].setdefault(frame.trigger.number, StoredFrame(frame, path, envelope))
         return self._frames[camera]
 
@@ -91,12 +87,13 @@ class Run:
         """The recorded cause, by trigger number."""
         return {e.trigger.number: e.cause for e in self.events if isinstance(e, Loss) and e.camera == camera}
 
+    def flaws(self) -> list[Flaw]:
+        return list(dict.fromkeys(event for event in self.events if isinstance(event, Flaw)))
+
     def triggers(self) -> list[Trigger]:
         """Every trigger, numbered without gaps. Each frame repeats its own, so few are ever unknown;
         one that is takes its predecessor's place, as no frame depends on it."""
-        known = {
-            s.frame.trigger.number: s.frame.trigger for c in self.cameras for s in self.frames(c).values()
-        }
+        known = {s.frame.trigger.number: s.frame.trigger for c in self.cameras for s in self.frames(c).values()}
         known |= {event.trigger.number: event.trigger for event in self.events if isinstance(event, Loss)}
         known |= {event.number: event for event in self.events if isinstance(event, Trigger)}
         totals = [event.triggers for event in self.events if isinstance(event, Closed)]

@@ -10,7 +10,7 @@ import struct
 import msgspec
 from zlib_ng.zlib_ng import crc32
 
-from rig.events import Alarm, Event, Frame, Loss, Marker, Motion, SerialBytes, Stray, Trigger
+from rig.events import Alarm, Event, Flaw, Frame, Loss, Marker, Motion, SerialBytes, Stray, Trigger
 
 ENCODING = "tunnelrig"
 MAGIC = b"\xa7TRG"
@@ -31,7 +31,7 @@ class Closed(Event, frozen=True):
     triggers: int
 
 
-Record = Opened | Closed | Trigger | Frame | Loss | Stray | Alarm | Marker | Motion | SerialBytes
+Record = Opened | Closed | Trigger | Frame | Loss | Flaw | Stray | Alarm | Marker | Motion | SerialBytes
 
 _DECODER = msgspec.json.Decoder(Record)
 

@@ -24,7 +24,7 @@ def _built(*records: McapRecord) -> bytes:
     builder = RecordBuilder()
     for record in records:
         record.write(builder)
-    return builder.end()
+    return bytes(builder.end())  # type: ignore[no-untyped-call]
 
 
 def _opening(topic: str) -> bytes:
@@ -59,9 +59,7 @@ class SegmentWriter:
 
     def append(self, record: Record, payload: bytes | memoryview) -> None:
         envelope = seal(record, payload)
-        self._write(
-            _message_start(len(envelope) + len(payload), self.records, _time_ns(record)) + envelope, payload
-        )
+        self._write(_message_start(len(envelope) + len(payload), self.records, _time_ns(record)) + envelope, payload)
         self.records += 1
 
     def finish(self) -> None:
@@ -108,9 +106,15 @@ class SegmentScan:
                 yield envelope
             self.closed = os.pread(descriptor, len(_CLOSING) + 1, self._at) == _CLOSING
 
-    def cut_short(self) -> bool:
-        """After a walk: whether anything but a proper ending follows the last whole record."""
-        return not self.closed and self.path.stat().st_size > self._at
+
+def finish_abandoned(path: Path) -> None:
+    """Ends the segment of a writer that was killed. Any half record goes, as its successor writes that again."""
+    scan = SegmentScan(path)
+    end = max((envelope.end for envelope in scan.envelopes()), default=0)
+    if not scan.closed:
+        with path.open("r+b") as file:
+            file.truncate(file.seek(end))
+            file.write(_CLOSING if end else _opening(path.parent.name) + _CLOSING)
 
 
 def _next_envelope(descriptor: int, at: int, size: int) -> tuple[int, Envelope] | None:

@@ -23,6 +23,7 @@ class Verdict(msgspec.Struct, frozen=True):
     frames_whole: int
     frames_uncertain: int
     gaps: list[Gap]
+    poorly_imaged: list[Gap]
     damage: list[str]
 
 
@@ -49,7 +50,9 @@ def verify(run: Run, on_frame: Callable[[], None] = lambda: None) -> Verdict:
                     harmed.append(Loss(camera, trigger, cause))
     damage = [*map(str, gaps(harmed, run.manifest)), *file_damage(run, triggers)]
     uncertain = sum(frame.uncertain for frame in whole)
-    return Verdict(len(triggers), len(whole), uncertain, gaps(lost, run.manifest), damage)
+    return Verdict(
+        len(triggers), len(whole), uncertain, gaps(lost, run.manifest), gaps(run.flaws(), run.manifest), damage
+    )
 
 
 def file_damage(run: Run, triggers: list[Trigger]) -> Iterator[str]:
@@ -70,5 +73,5 @@ def file_damage(run: Run, triggers: list[Trigger]) -> Iterator[str]:
                 yield f"{name}/{path.name} is missing"
             elif stream.scans[path].flawed:
                 yield f"{name}/{path.name} has damaged bytes"
-            elif stream.scans[path].cut_short():
-                yield f"{name}/{path.name} ends in a partial or damaged record"
+            elif not stream.scans[path].closed:
+                yield f"{name}/{path.name} is cut short, or its end is damaged"

@@ -1,4 +1,4 @@
-"""Appends to a run. Each stream of segments has one writer, which never reopens a file."""
+"""Appends to a run. Each stream of segments has one writer at a time."""
 
 import os
 import threading
@@ -12,7 +12,7 @@ from rig.events import Frame, Motion, SerialBytes
 from rig.run import codecs, manifest
 from rig.run.layout import EVENTS, TELEMETRY, camera_stream, segment_path, segment_paths
 from rig.run.records import Opened, Record
-from rig.run.segments import SegmentWriter
+from rig.run.segments import SegmentWriter, finish_abandoned
 
 SYNC_PERIOD_S = 0.5
 _LOG_SEGMENT_RECORDS = 100_000
@@ -25,7 +25,10 @@ class StreamWriter:
         folder.mkdir(exist_ok=True)
         self._folder = folder
         self._segment_records = segment_records
-        self._number = max((int(path.stem) + 1 for path in segment_paths(folder)), default=0)
+        self._number = 0
+        if earlier := segment_paths(folder):
+            finish_abandoned(earlier[-1])
+            self._number = int(earlier[-1].stem) + 1
         self._segment: SegmentWriter | None = None
         self._finished: list[int] = []
         self._failure: OSError | None = None
@@ -80,8 +83,11 @@ class FrameWriter:
         self._settings = settings
         self._stream = StreamWriter(run / camera_stream(camera), settings.segment_frames)
 
-    def write(self, frame: Frame, pixels: Pixels) -> None:
-        self._stream.append(frame, codecs.encode(pixels, self._settings.codec, self._settings.jpeg_quality))
+    def write(self, frame: Frame, pixels: Pixels) -> int:
+        """Returns the bytes that the pixels took."""
+        payload = codecs.encode(pixels, self._settings.codec, self._settings.jpeg_quality)
+        self._stream.append(frame, payload)
+        return len(payload)
 
     def close(self) -> None:
         self._stream.close()

@@ -4,7 +4,7 @@ import contextlib
 
 import msgspec
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.journal import CONTROLLER, Journal, Kind
 from rig.sync.link import Link
 from rig.sync.protocol import VERSION, Decoder, Hello, Identify, Message, OtherVersion, encode

@@ -2,7 +2,7 @@
 
 import time
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.journal import Journal
 from rig.sync.link import SerialLink
 

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable
 
 from rig.config import RigConfig
-from rig.devices import DeviceError, SyncEvent
-from rig.events import Trigger, TriggersEnded
+from rig.devices import SyncEvent
+from rig.errors import DeviceError
+from rig.events import RateLimit, Trigger, TriggersEnded
 from rig.sync.channel import Channel
 from rig.sync.crosscheck import CheckedPosition
 from rig.sync.encoder import HostEncoder, PolledEncoder
@@ -75,6 +76,15 @@ class SerialSync:
         except DeviceError:
             self.close()
             raise
+
+    def rate_limits(self) -> list[RateLimit]:
+        counts = self._config.trigger.pitch_m / self._config.wheel.m_per_count
+        counting = RateLimit(self.limits.max_edges_per_s / counts, "the controller's highest encoder rate")
+        return [
+            RateLimit(self.limits.flash_triggers_per_s, "the flashes' duty limit"),
+            RateLimit(self.limits.link_triggers_per_s, "the controller's serial line"),
+            *([] if self._host_places else [counting]),
+        ]
 
     def start(self, after: Trigger | None = None) -> None:
         mode = Mode.COMMAND if self._host_places else Mode.DISTANCE

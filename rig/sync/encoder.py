@@ -7,7 +7,7 @@ from typing import Protocol
 
 import msgspec
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.timebase import Moment
 
 _POLL_S = 0.01

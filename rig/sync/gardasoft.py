@@ -6,7 +6,7 @@ from contextlib import closing
 
 import msgspec
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.dialogue import Dialogue
 from rig.sync.journal import Journal, Kind
 from rig.sync.settings import GardasoftSettings

@@ -5,7 +5,7 @@ import math
 import msgspec
 
 from rig.config import RigConfig
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.protocol import BAUD, MAX_PITCH_COUNTS, PITCH_ONE, Configure, Hello, Report, wire_bytes
 
 # The other half of the line is for statuses and for reports that are asked for again.

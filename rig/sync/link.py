@@ -9,7 +9,7 @@ from typing import Protocol
 
 import serial
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 
 _CFLAG = 2
 _FIXES = {

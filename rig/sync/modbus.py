@@ -7,7 +7,7 @@ import time
 from pymodbus.client import ModbusSerialClient
 from pymodbus.exceptions import ModbusException
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.encoder import Reading, since
 from rig.sync.journal import ENCODER, Journal
 from rig.sync.link import SerialLink

@@ -3,7 +3,7 @@
 import re
 import time
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.dialogue import Dialogue
 from rig.sync.encoder import Reading, since
 from rig.sync.journal import ENCODER, Journal

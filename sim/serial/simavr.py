@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from rig.firmware import build_firmware
-from rig.firmware.build import run_tool
+from rig.firmware.build import build_firmware
+from rig.toolchain import run_tool
 from sim.serial.board import WirePulse
 
 _NS_PER_CYCLE = 62.5

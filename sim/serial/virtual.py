@@ -2,7 +2,7 @@
 
 import math
 
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.sync.encoder import Reading
 from rig.sync.timebase import Moment
 from sim.serial.controller import MAX_STEP_NS

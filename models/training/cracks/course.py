@@ -74,7 +74,7 @@ class CrackCourse:
             logit_step=LOGIT_STEP if int8 else 1.0,
             tiling=tiling,
             decision=recipe.decision,
-            training_data=tuple(source.name for source in recipe.sets),
+            training_data=tuple(dict.fromkeys(source.name for source in recipe.sets)),
         )
         return Model(manifest, graph.SerializeToString())
 
@@ -82,7 +82,7 @@ class CrackCourse:
         finder = CrackFinder(model.manifest, CpuRuntime(model.onnx, torch.get_num_threads()))
         scores = {
             f"{folder.name}/val": evaluate(finder.mask, examples(folder, "val"))
-            for folder in self._folders
+            for folder in dict.fromkeys(self._folders)
             if has_split(folder, "val")
         }
         return Model(msgspec.structs.replace(model.manifest, scores=scores), model.onnx)
@@ -99,13 +99,14 @@ class CrackCourse:
 
     def _mine(self, trainer: Trainer) -> None:
         """Keeps those crack-free crops of the training images that have the largest false areas."""
-        recipe, found = self._recipe, []
+        recipe = self._recipe
+        found: list[tuple[float, Spot, np.bool_]] = []
         self.network.eval()
         with torch.no_grad():
             for _ in range(min(recipe.stage_one_steps, _HARD_SPOTS * 2 // recipe.batch)):
                 batch = self._crops.batch([self._crops.spot(0) for _ in range(recipe.batch)])
                 areas = _false_areas(*self._forward(trainer, batch), recipe.network.cell).tolist()
-                found += [each for each in zip(areas, batch.spots, batch.labels.any((1, 2)), strict=True)]
+                found += zip(areas, batch.spots, (labels.any() for labels in batch.labels), strict=True)
         self.network.train()
         wrong = sorted(((area, spot) for area, spot, cracked in found if area and not cracked), key=lambda x: x[0])
         self._hard.extend(spot for _, spot in wrong[round(len(wrong) * (1 - _MINED_SHARE)) :])
@@ -125,7 +126,7 @@ def crack_loss(logits: Tensor, labels: Tensor) -> Tensor:
     dice = 1 - (2 * (probability * body).sum() + 1) / (probability.sum() + body.sum() + 1)
     # Area favours wide cracks. This term gives every metre of crack the same worth.
     missed = (line * (1 - probability)).sum() / (line.sum() + 1)
-    return 5 * entropy + dice + 0.25 * missed
+    return 5 * entropy + dice + 0.4 * missed
 
 
 def _false_areas(logits: Tensor, labels: Tensor, cell: int) -> Tensor:

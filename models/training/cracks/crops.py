@@ -9,26 +9,35 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.contrast import local_contrast
+from models.contrast import LEVELS, local_contrast
 from models.datasets import Example, examples
 from models.errors import ModelInputError
 from models.images import Grey
 from models.skeleton import skeletonise
 from models.training.cracks.recipe import CrackRecipe
+from models.training.recipe import Source
 
 BODY, CENTRELINE = 1, 2
+_WIDEST_GRAFT = 0.1  # of the crop's area
 
 
 class Picture:
     """An image in memory, with labels of 0, BODY and CENTRELINE."""
 
-    def __init__(self, example: Example, zoom: tuple[float, float], thinnest_px: int) -> None:
-        self.zoom = zoom
+    def __init__(self, example: Example, source: Source, thinnest_px: int) -> None:
+        self.zoom = source.zoom
         self.image, mask = example.read()
+        if source.shrink > 1:
+            self.image, mask = _shrunk(self.image, source.shrink), _shrunk(mask * np.uint8(255), source.shrink) > 0
         line = skeletonise(mask).view(np.uint8)
         pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (thinnest_px, thinnest_px))
         self.labels = (mask | (cv2.dilate(line, pen) > 0)) + line
         self.on_crack = np.argwhere(line)[::8, ::-1]
+
+
+def _shrunk(image: Grey, factor: int) -> Grey:
+    size = [max(1, side // factor) for side in image.shape[::-1]]
+    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 class Spot(msgspec.Struct, frozen=True):
@@ -52,7 +61,7 @@ class Crops:
         self._pictures: list[Picture] = []
         weights = []
         for source, folder in zip(recipe.sets, folders, strict=True):
-            pictures = [Picture(example, source.zoom, recipe.thinnest_px) for example in examples(folder, "train")]
+            pictures = [Picture(example, source, recipe.thinnest_px) for example in examples(folder, "train")]
             sides = np.sqrt([picture.image.size for picture in pictures])
             weights.append(sides / sides.sum() * source.weight)
             self._pictures += pictures
@@ -65,6 +74,8 @@ class Crops:
         batch = Batch(spots, np.empty(shape, np.int8), np.empty(shape, np.uint8))
         for spot, contrast, labels in zip(spots, batch.contrast, batch.labels, strict=True):
             local_contrast(self._relit(self._cut(spot, labels)), contrast)
+        for index in np.flatnonzero(self.random.random(len(spots)) < self._recipe.graft_share):
+            self._graft(batch.contrast[index], batch.labels[index])
         return batch
 
     def spot(self, on_crack_share: float) -> Spot:
@@ -78,6 +89,16 @@ class Crops:
             centre = random.uniform(0, size)
         margin = np.minimum(reach, size / 2)
         return Spot(picture, np.clip(centre, margin, size - margin))
+
+    def _graft(self, contrast: NDArray[np.int8], labels: Grey) -> None:
+        """Puts real cracks on other real backgrounds, so that neither can be learnt as a sign of the other."""
+        cracks, donor = np.empty_like(labels), np.empty_like(contrast)
+        local_contrast(self._cut(self.spot(1), cracks), donor)
+        if 0 < np.count_nonzero(cracks) < _WIDEST_GRAFT * cracks.size:
+            share = cv2.GaussianBlur((cracks > 0).astype(np.float32), (7, 7), 1.2) * self.random.uniform(0.7, 1.4)
+            grafted = (contrast + np.float32(LEVELS)) * (1 + np.minimum(share, 1) * donor / LEVELS) - LEVELS
+            contrast[:] = np.rint(grafted).clip(-LEVELS, LEVELS - 1)
+            np.maximum(labels, cracks, out=labels)
 
     def _cut(self, spot: Spot, labels: Grey) -> Grey:
         random, side = self.random, self._recipe.crop_px

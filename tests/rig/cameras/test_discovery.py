@@ -7,7 +7,7 @@ import pytest
 
 from rig.cameras.discovery import FoundCamera, find_cameras, starter_config
 from rig.config import RigConfig, load_config
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from sim.gentl.bench import CameraBench
 from sim.gentl.model import BenchCamera
 from tests.rig.cameras.harness import VIKY, Driven, armed, needs_compiler, noise, small

@@ -8,7 +8,7 @@ import pytest
 
 from rig.cameras.genicam import GenicamCamera
 from rig.cameras.settings import CameraSettings, NodeSetting
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from sim.gentl.bench import CameraBench
 from tests.rig.cameras.harness import VIKY, Driven, armed, needs_compiler, noise, settings_for, small
 

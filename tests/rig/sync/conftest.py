@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 from rig.config import RigConfig, resolve_config
-from rig.firmware import BuildError
+from rig.toolchain import BuildError
 from sim.serial.board import Board
 from sim.serial.model import ModelBoard
 from sim.serial.simavr import SimavrBoard, SimavrBuild, build_simavr

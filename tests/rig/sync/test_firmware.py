@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from rig.config import RigConfig
-from rig.firmware import BuildError, build_firmware
+from rig.firmware.build import build_firmware
+from rig.toolchain import BuildError
 from sim.serial.bench import VirtualBench
 from sim.serial.board import Board
 

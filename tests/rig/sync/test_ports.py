@@ -12,7 +12,8 @@ import pytest
 
 from calibration.odometry import Wheel
 from rig.config import RigConfig
-from rig.devices import DeviceError, SyncEvent
+from rig.devices import SyncEvent
+from rig.errors import DeviceError
 from rig.events import Alarm, Motion, SerialBytes, Trigger, TriggersEnded
 from rig.sync import protocol
 from rig.sync.driver import SerialSync

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import pytest
 
 from rig.config import RigConfig
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from rig.events import SerialBytes, TriggersEnded
 from rig.sync.protocol import Decoder, Drive, Identify, Report
 from sim.serial.bench import VirtualBench

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from rig.cameras.producer import loaded_producer, opened_camera
-from rig.devices import DeviceError
+from rig.errors import DeviceError
 from sim.gentl.bench import CameraBench
 from sim.gentl.model import Outcome
 from tests.rig.cameras.harness import PATIENCE_S, OneCamera, armed, needs_compiler, noise, small

@@ -21,7 +21,7 @@ def test_the_compiler_is_needed_only_when_the_sources_change(sources: Path, monk
     monkeypatch.setattr(shutil, "which", lambda name: None)
     assert compiler.compiled_producer() == library
     (sources / "only.c").write_text("int answer = 2;\n")
-    with pytest.raises(compiler.BuildError, match="need a C compiler"):
+    with pytest.raises(compiler.BuildError, match="cc is not installed"):
         compiler.compiled_producer()
 
 

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+TORCH := torch==2.13.0
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/.base
+	$(BIN)/tunnelrig demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: .venv/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/.all
+	$(BIN)/python tests/benchmarks/throughput.py
+
+.venv/.base: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# The usual torch brings gigabytes of CUDA. With no GPU, look for the CPU build first where pip is set
+# to look, and then where uv knows that PyTorch keeps it.
+.venv/.all: .venv/.base
+	nvidia-smi -L >/dev/null 2>&1 \
+		|| $(BIN)/pip install --quiet '$(TORCH)+cpu' \
+		|| { $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend cpu '$(TORCH)'; } \
+		|| echo 'No CPU build of torch can be had, so the usual one is installed.'
+	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,cluster,dev]'
+	touch $@

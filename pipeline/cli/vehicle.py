@@ -1,0 +1,164 @@
+"""The commands for the real vehicle, and for the bench that stands in for it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pipeline.cli import options
+
+if TYPE_CHECKING:
+    from rig.run.manifest import Direction
+
+
+@click.command()
+@click.option("--config", type=options.FILE, required=True, metavar="rig.toml", help="The rig.")
+@click.option("--start", required=True, metavar="CHAINAGE", help="Where the cameras are now, such as K12+345.")
+@click.option("--direction", type=click.Choice(["increasing", "decreasing"], case_sensitive=False), required=True)
+@options.out("DIR", "Gets DIR/run and DIR/result.")
+@click.option("--length", type=options.Quantity(0.01, 1e6), metavar="M", help="Stop by itself after this far.")
+@options.analysis
+def run(
+    config: Path, start: str, direction: "Direction", out: Path, length: float | None, **analysis: str | None
+) -> None:
+    """Record and analyse a live run, until Ctrl-C."""
+    from calibration.chainage import read_chainage
+    from pipeline.cli import markers
+    from pipeline.cli.attending import attend, report
+    from pipeline.graph.messages import Message, Stop
+    from pipeline.graph.plan import Devices, Plan
+    from pipeline.job import Job
+    from pipeline.preflight.verdict import measured_rates
+    from rig.events import Trigger
+    from rig.picture import read_baseline
+    from rig.run.manifest import Manifest
+
+    rig = options.rig_config(config)
+    manifest = Manifest(rig, "vehicle", read_chainage(start), direction)
+    plan = Plan(
+        run=str(out / "run"),
+        devices=Devices("rig.vehicle:RealVehicle"),
+        records=True,
+        live=True,
+        result=str(out / "result"),
+        analysis=options.overridden(rig.analysis, **analysis),
+        rates=measured_rates(config),
+        baseline=read_baseline(config),
+    )
+
+    def stop_at_length(message: Message) -> None:
+        if length and isinstance(message, Trigger) and message.count >= rig.wheel.counts(length):
+            job.supervisor.send(Stop())
+
+    with Job(plan, manifest) as job:
+        written, metres = manifest.start.notation.write, manifest.start.metres
+        ahead = written(metres + manifest.sign * 100)
+        click.echo(f"From {written(metres)} ({metres:.3f} m), {direction}: 100 m on is {ahead}.")
+        click.echo(markers.HELP)
+        job.watchers.append(stop_at_length)
+        markers.Keyboard(job).listen()
+        summary = attend(job)
+    report(job, summary)
+
+
+@click.command()
+@click.option("--producer", type=options.FILE, required=True, metavar="FILE.cti", help="The maker's GenTL producer.")
+@click.option(
+    "--write", type=click.Path(dir_okay=False, path_type=Path), metavar="rig.toml", help="Also write a starter rig."
+)
+def cameras(producer: Path, write: Path | None) -> None:
+    """List the cameras found: vendor, model and serial number."""
+    from calibration.errors import InputError
+    from pipeline.errors import JobError
+    from rig.cameras.discovery import find_cameras, starter_config
+
+    if write and write.exists():
+        raise InputError(f"{write} already exists. Give --write another name.")
+    if not (found := find_cameras(producer)):
+        raise JobError(f"{producer} finds no cameras. Check their power and cables.")
+    for camera in found:
+        click.echo("\t".join(filter(None, (camera.vendor, camera.model, camera.serial, camera.problem))))
+    if write:
+        write.write_text(starter_config(producer, found), encoding="utf-8")
+        click.echo(f"Wrote {write}. Put its cameras in order round the ring, then run preflight.", err=True)
+
+
+@click.command()
+@click.option("--config", type=options.FILE, metavar="rig.toml", help="The rig.  [default: ./rig.toml]")
+@click.option("--out", type=options.NEW_FOLDER, default=".", metavar="DIR", help="Where the run will go.  [default: .]")
+@click.option("--length", type=options.Quantity(0, 1e6), default=100, show_default=True, metavar="M", help="To be run.")
+@click.option("--speed", type=options.Quantity(0, 1000), default=1, show_default=True, metavar="KMH", help="Planned.")
+@click.option("--override", metavar="REASON", help="Accept poor pictures. The reason is logged.")
+@click.option("--save-baseline", is_flag=True, help="Keep these pictures' quality as the standard for later checks.")
+def preflight(
+    config: Path | None, out: Path, length: float, speed: float, override: str | None, save_baseline: bool
+) -> int:
+    """Check the vehicle, and say GO or NO-GO. It fires the flashes."""
+    from pipeline.preflight import verdict as checks
+
+    if config is None and Path("rig.toml").exists():
+        config = Path("rig.toml")
+    request = checks.Request(out, length / 1000, speed, override and override.strip(), save_baseline)
+    verdict = checks.preflight(options.rig_config(config), config, request, lambda check: click.echo(str(check)))
+    failed = dict.fromkeys(check.device for check in verdict.checks if check.status == "NO-GO")
+    click.echo(f"\nHighest safe speed: {verdict.speeds[0]}.")
+    if verdict.speeds[1:]:
+        click.echo(f"Next: {verdict.speeds[1]}.")
+    if save_baseline:
+        click.echo("The baseline is saved." if verdict.go else "No baseline is saved until all is well.")
+    click.secho("GO" if verdict.go else f"NO-GO: {', '.join(failed)}", fg="green" if verdict.go else "red", bold=True)
+    return 0 if verdict.go else 1
+
+
+@click.command()
+@click.argument("scenarios", metavar="[SCENARIO]...", nargs=-1)
+@click.option("--config", type=options.FILE, metavar="rig.toml", help="The rig.  [default: a small one]")
+@click.option("--real", multiple=True, metavar="DEVICE", help="controller, encoder, flash or a camera's name.")
+@click.option("--frames", type=options.FOLDER, metavar="RUN", help="Serve this run's frames, and not rendered ones.")
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write JUnit XML.")
+@click.option("--out", type=options.NEW_FOLDER, metavar="DIR", help="Keep each scenario's run and output here.")
+@click.option("--list", "only_list", is_flag=True, help="List the built-in scenarios.")
+def hil(
+    scenarios: tuple[str, ...],
+    config: Path | None,
+    real: tuple[str, ...],
+    frames: Path | None,
+    junit: Path | None,
+    out: Path | None,
+    only_list: bool,
+) -> int:
+    """Run bench scenarios against the real drivers.
+
+    A SCENARIO is a built-in name or a TOML file. Devices are emulated, except those named by --real.
+    """
+    import sys
+
+    from sim.bench import scenario, suite
+
+    if only_list:
+        for each in map(scenario.load_scenario, scenario.built_in_names()):
+            click.echo(f"{each.name:<22}{each.title}")
+        return 0
+    chosen = list(map(scenario.load_scenario, scenarios)) or scenario.usual_scenarios()
+    setup = suite.Setup((sys.executable, "-P", "-m", "pipeline"), config, frozenset(real), frames)
+    outcomes = []
+    for outcome in suite.run_suite(chosen, setup, out):
+        click.echo(str(outcome))
+        outcomes.append(outcome)
+    if junit:
+        suite.write_junit(junit, outcomes)
+    failed = sum(bool(outcome.failures) for outcome in outcomes)
+    click.echo(f"{len(outcomes) - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+@click.command()
+@options.out("DIR", "Gets sync.hex and sync.elf.")
+def firmware(out: Path) -> None:
+    """Compile the sync controller's firmware. It needs avr-gcc."""
+    from rig.firmware.build import build_firmware
+
+    click.echo(build_firmware(out))
+
+
+COMMANDS = (run, preflight, cameras, hil, firmware)

@@ -1,0 +1,1 @@
+"""GO or NO-GO, before the vehicle moves."""

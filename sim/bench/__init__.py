@@ -1,0 +1,1 @@
+"""The hardware-in-loop bench: scenarios played to the real commands through emulated devices."""

@@ -1,0 +1,20 @@
+"""A crack on concrete, drawn by other means than the simulator's."""
+
+import cv2
+import numpy as np
+
+
+def cracked(height, width, seed=0):
+    """The image, and the crack's (x, y) at every column that it crosses."""
+    random = np.random.default_rng(seed)
+    texture = sum(
+        cv2.GaussianBlur(random.normal(0, 1, (height, width)), (0, 0), sigma) * sigma * 5 for sigma in (0.8, 3, 12)
+    )
+    xs = np.arange(30, width - 30)
+    slopes = np.repeat(random.normal(0, 0.55, len(xs) // 7 + 1), 7)[: len(xs)]
+    ys = np.cumsum(slopes - slopes.mean()) + np.linspace(0.35, 0.65, len(xs)) * height
+    large = np.zeros((height * 4, width * 4), np.uint8)
+    cv2.polylines(large, [np.column_stack([xs * 4 + 2, ys * 4 + 2]).astype(np.int32)], False, 255, 7)
+    crack = cv2.GaussianBlur(cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA) / 255, (0, 0), 0.6)
+    image = (140 + texture) * (1 - 0.6 * crack) + random.normal(0, 1.5, (height, width))
+    return image.clip(0, 255).astype(np.uint8), np.column_stack([xs, ys.round()]).astype(int)

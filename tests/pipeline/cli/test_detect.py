@@ -1,0 +1,60 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.command import refusal, tunnelrig
+from tests.concrete import cracked
+
+
+def detections(out):
+    return json.loads((out / "detections.json").read_text())
+
+
+@pytest.mark.parametrize("model", ["live", "thorough", "linenet", "dta-unet"])
+def test_a_crack_is_masked_and_traced_where_it_is(tmp_path, model):
+    image, line = cracked(413, 651)
+    cv2.imwrite(str(tmp_path / "wall.png"), image)
+    tunnelrig("detect", tmp_path / "wall.png", "--out", tmp_path / "out", "--mm-per-px", 0.5, "--model", model)
+    mask = cv2.imread(str(tmp_path / "out" / "wall.png"), cv2.IMREAD_UNCHANGED)
+    assert (mask.shape, set(np.unique(mask))) == (image.shape, {0, 255})
+    assert mask[line[:, 1], line[:, 0]].mean() > 0.9 * 255
+    crack = max(detections(tmp_path / "out"), key=lambda each: each.get("length_px", 0))
+    assert (crack["image"], crack["kind"]) == ("wall.png", "crack")
+    assert crack["box_px"] == pytest.approx([*line.min(axis=0), *line.max(axis=0)], abs=12)
+    assert crack["length_mm"] == pytest.approx(np.hypot(*np.diff(line[::6], axis=0).T).sum() / 2, rel=0.1)
+
+
+def test_tiny_and_blank_images_give_blank_masks(tmp_path):
+    shapes = {"dot": (1, 1), "row": (1, 700), "black": (100, 100), "white": (33, 65)}
+    for name, shape in shapes.items():
+        cv2.imwrite(str(tmp_path / f"{name}.png"), np.full(shape, 255 * (name == "white"), np.uint8))
+    for _ in range(2):
+        tunnelrig("detect", tmp_path, "--out", tmp_path / "out")
+    masks = {path.stem: cv2.imread(str(path), 0) for path in (tmp_path / "out").glob("*.png")}
+    assert {name: mask.shape for name, mask in masks.items()} == shapes
+    assert not any(mask.any() for mask in masks.values())
+    assert detections(tmp_path / "out") == []
+
+
+def test_images_with_one_stem_each_keep_a_mask(tmp_path):
+    (tmp_path / "in").mkdir()
+    for side, name in enumerate(["a.jpg", "a.png", "a-2.png"], 10):
+        cv2.imwrite(str(tmp_path / "in" / name), np.zeros((side, side), np.uint8))
+    tunnelrig("detect", tmp_path / "in", "--out", tmp_path / "out")
+    sides = {path.name: len(cv2.imread(str(path))) for path in (tmp_path / "out").glob("*.png")}
+    assert sides == {"a.png": 10, "a-3.png": 11, "a-2.png": 12}
+
+
+def test_an_unreadable_image_is_named_and_the_rest_are_analysed(tmp_path):
+    cv2.imwrite(str(tmp_path / "good.png"), cracked(300, 400)[0])
+    (tmp_path / "bad.jpg").write_text("not a picture")
+    assert "bad.jpg: not a readable image" in refusal("detect", tmp_path, "--out", tmp_path / "out")
+    assert {each["image"] for each in detections(tmp_path / "out")} == {"good.png"}
+
+
+def test_masks_never_overwrite_the_images(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.full((9, 9), 7, np.uint8))
+    assert "Choose another --out" in refusal("detect", tmp_path, "--out", tmp_path)
+    assert cv2.imread(str(tmp_path / "a.png")).max() == 7

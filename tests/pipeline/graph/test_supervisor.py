@@ -1,0 +1,116 @@
+"""The real graph, in its own processes, with workers and the supervisor killed under it."""
+
+import os
+import signal
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.command import descendants, rows, start, summary, tunnelrig, wait_for, worker
+
+
+def analysed(result):
+    try:
+        with closing(sqlite3.connect(f"file:{result}/result.sqlite?mode=ro", uri=True)) as database:
+            return database.execute("SELECT count(*) FROM observations").fetchone()[0]
+    except sqlite3.OperationalError:
+        return 0
+
+
+def register(result):
+    return (result / "register.csv").read_bytes(), (result / "centrelines.json").read_bytes()
+
+
+def finish(process, status=0):
+    output = process.communicate(timeout=200)[0]
+    assert process.returncode == status, output
+    assert "Traceback" not in output
+    return output
+
+
+def test_replay_gives_the_register_of_the_live_analysis_every_time(small_demo, tmp_path):
+    assert len(rows(small_demo / "result" / "register.csv")) > 10
+    for _ in range(2):
+        tunnelrig("replay", small_demo / "run", "--out", tmp_path)
+        assert register(tmp_path) == register(small_demo / "result")
+
+
+def test_analysis_that_falls_behind_catches_up_from_disk(small_demo, tmp_path):
+    process = start("replay", small_demo / "run", "--out", tmp_path, "--speed", 20)
+    wait_for(lambda: analysed(tmp_path))
+    detectors = [pid for pid, title in descendants(process.pid).items() if "detect" in title]
+    for pid in detectors:
+        os.kill(pid, signal.SIGSTOP)
+    assert analysed(tmp_path) < 128
+    wait_for(lambda: "128 of 128 frames" in process.stdout.readline())
+    for pid in detectors:
+        os.kill(pid, signal.SIGCONT)
+    finish(process)
+    assert register(tmp_path) == register(small_demo / "result")
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [["detect-1"], ["sync", "source-3", "record-5", "log"], ["match", "store", "locate", "merge", "publish"]],
+    ids=" ".join,
+)
+def test_killing_workers_mid_run_loses_no_frame_and_changes_no_row(small_demo, small_rig, tmp_path, titles):
+    process = start("demo", "--config", small_rig, "--length", 12, "--seed", 3, "--out", tmp_path)
+    pids = [worker(process, title) for title in titles]
+    wait_for(lambda: analysed(tmp_path / "result") >= 20)
+    for pid in pids:
+        os.kill(pid, signal.SIGKILL)
+    output = finish(process)
+    assert all(f"{title} was restarted" in output for title in titles)
+    assert register(tmp_path / "result") == register(small_demo / "result")
+    assert summary(tmp_path / "result")["frames_analysed"] == 128
+    assert "128 frames whole + 0 lost" in tunnelrig("verify", tmp_path / "run").stdout
+
+
+def test_a_worker_that_keeps_dying_fails_the_job(small_demo, tmp_path):
+    process = start("replay", small_demo / "run", "--out", tmp_path, "--speed", 1)
+    wait_for(lambda: analysed(tmp_path))
+    killed = set()
+
+    def kill_each_successor():
+        for pid, title in descendants(process.pid).items():
+            if title == "tunnelrig locate" and pid not in killed:
+                killed.add(pid)
+                os.kill(pid, signal.SIGKILL)
+        return len(killed) == 6
+
+    wait_for(kill_each_successor)
+    assert "Error: Analysis has stopped: locate kept failing" in finish(process, status=1)
+    assert summary(tmp_path)["problems"]
+
+
+def test_rows_appear_during_the_run_and_ctrl_c_drains_it(small_rig, tmp_path):
+    process = start("demo", "--config", small_rig, "--length", 2000, "--out", tmp_path)
+    path = tmp_path / "result" / "register.csv"
+    wait_for(lambda: path.exists() and rows(path))
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Stopped after" in finish(process, status=1)
+    counts = summary(tmp_path / "result")
+    assert 0 < counts["frames_expected"] == counts["frames_recorded"] == counts["frames_analysed"]
+    assert "intact" in tunnelrig("verify", tmp_path / "run").stdout
+
+
+def test_killing_the_supervisor_leaves_no_process_and_every_frame_so_far(small_rig, tmp_path):
+    process = start("demo", "--config", small_rig, "--length", 2000, "--out", tmp_path)
+    seen = wait_for(lambda: (count := analysed(tmp_path / "result")) >= 20 and count)
+    family = descendants(process.pid)
+    process.kill()
+    process.communicate(timeout=60)
+
+    def alive(pid):
+        try:
+            return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+
+    wait_for(lambda: not any(map(alive, family)))
+    assert "cut short" in tunnelrig("verify", tmp_path / "run", status=1).stdout
+    assert "is damaged" in tunnelrig("replay", tmp_path / "run", "--out", tmp_path / "again").stderr
+    assert summary(tmp_path / "again")["frames_analysed"] >= seen
