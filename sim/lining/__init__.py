@@ -4,5 +4,6 @@ from sim.lining.defects import Defect
 from sim.lining.lining import Lining
 from sim.lining.renderer import Renderer
 from sim.lining.samples import write_samples
+from sim.lining.small_frames import write_scenes
 
-__all__ = ["Defect", "Lining", "Renderer", "write_samples"]
+__all__ = ["Defect", "Lining", "Renderer", "write_samples", "write_scenes"]

@@ -46,9 +46,7 @@ def ripple(rng: Generator, count: int, smoothness: float) -> Values:
     """Fractal noise with mean 0 and deviation 1. A smoothness of 0.5 weighs every scale equally."""
     # A power of two keeps the transform fast. It also makes a ripple of such a length periodic.
     size = max(8, 1 << (count - 1).bit_length())
-    spectrum = (
-        rng.standard_normal(size + 2).view(np.complex128) * np.arange(1.0, size // 2 + 2) ** -smoothness
-    )
+    spectrum = rng.standard_normal(size + 2).view(np.complex128) * np.arange(1.0, size // 2 + 2) ** -smoothness
     values = np.fft.irfft(spectrum)[:count]
     values -= values.sum() / count
     return values / math.sqrt(values @ values / count)

@@ -46,22 +46,20 @@ class Lining:
     """`cracks_per_m` counts those of 0.3 mm or wider in a metre of tunnel. Half as many finer ones come too.
 
     Any 7 m holds the whole of five strips' cracks, which is 20 wide ones by default. A lining too
-    crowded to keep its cracks apart gets as many as fit.
+    crowded to keep its cracks apart gets as many as fit. `training` is that of `Dice`.
     """
 
-    def __init__(self, tunnel: Tunnel, seed: int, cracks_per_m: float = 4.0) -> None:
+    def __init__(self, tunnel: Tunnel, seed: int, cracks_per_m: float = 4.0, training: int = 0) -> None:
         if not 0 <= cracks_per_m < math.inf:
             raise ValueError(f"cracks_per_m must be zero or more, not {cracks_per_m}")
         self.tunnel = tunnel
-        self.scenery = Scenery(tunnel, Dice(seed))
+        self.scenery = Scenery(tunnel, Dice(seed, training))
         self._per_strip = cracks_per_m * STRIP_M
         self._strip = lru_cache(CACHED_STRIPS)(self._crack_strip)
 
     def defects(self, start_m: float, end_m: float) -> list[Defect]:
         """Those that touch the stretch, in order along the tunnel."""
-        cracks = [
-            each.defect for strip in steps(start_m, end_m, STRIP_M, REACH_M) for each in self._strip(strip)
-        ]
+        cracks = [each.defect for strip in steps(start_m, end_m, STRIP_M, REACH_M) for each in self._strip(strip)]
         near = cracks + self.scenery.damage(start_m, end_m)
         touching = [defect for defect in near if defect.start_m <= end_m and defect.end_m >= start_m]
         return sorted(touching, key=lambda defect: defect.start_m)

@@ -88,9 +88,7 @@ def formwork_line(rng: Generator, along_m: float, round_m: float) -> list[Stroke
     relief = rng.uniform(0.08, 0.3) * np.clip(1 + 0.45 * ripple(rng, 128, 0.6), 0, 2)
     return [
         _stroke(path * pose, along_m, round_m, width_mm, relief),
-        _stroke(
-            (path + 1j * width_mm / 1000) * pose, along_m, round_m, width_mm, -relief * rng.uniform(0, 0.8)
-        ),
+        _stroke((path + 1j * width_mm / 1000) * pose, along_m, round_m, width_mm, -relief * rng.uniform(0, 0.8)),
     ]
 
 

@@ -103,9 +103,7 @@ class Plate(Mark):
         if self.half_length_m >= ENDLESS_M:
             return across
         if self.taper:
-            across += np.maximum(u + self.half_length_m, 0) * (
-                self.taper * self.half_width_m / self.half_length_m / 2
-            )
+            across += np.maximum(u + self.half_length_m, 0) * (self.taper * self.half_width_m / self.half_length_m / 2)
         along: Field = np.abs(u) - np.float32(self.half_length_m)
         if not self.corner_m:
             return np.maximum(along, across)
@@ -123,6 +121,11 @@ class Plate(Mark):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Joint(Plate):
+    """The band between two segments or two rings."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Blot(Mark):
     """An ellipse with a wavy edge. `radii`, each up to 1, go once round it."""
 
@@ -132,9 +135,7 @@ class Blot(Mark):
         """The edge as a closed path."""
         index = np.linspace(0, len(self.radii), 129).astype(int) % len(self.radii)
         edge = self.radii[index] * np.exp(1j * math.tau * index / len(self.radii))
-        turned = (edge.real * self.half_length_m + 1j * edge.imag * self.half_width_m) * np.exp(
-            1j * self.angle
-        )
+        turned = (edge.real * self.half_length_m + 1j * edge.imag * self.half_width_m) * np.exp(1j * self.angle)
         return np.column_stack([self.along_m + turned.real, self.round_m + turned.imag])
 
     def distance_m(self, u: Field, v: Field) -> Field:

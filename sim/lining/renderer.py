@@ -24,7 +24,8 @@ FALL_OFF = 0.4
 
 
 class Renderer:
-    def __init__(self, lining: Lining, view: BoreView) -> None:
+    def __init__(self, lining: Lining, view: BoreView, noisiness: float = 1.0) -> None:
+        self._noisiness = noisiness
         self._lining = lining
         optics = view.optics
         self._shape = (optics.height, optics.width)
@@ -61,7 +62,7 @@ class Renderer:
             cracks.paint(canvas)
             scene.paint_over(canvas)
             canvas.image *= spread(self._flash(window.corners_px) * grey_level)
-            image[window.place] = read_out(rng, canvas.image[window.crop])
+            image[window.place] = read_out(rng, canvas.image[window.crop], self._noisiness)
         return image
 
     def _flash(self, pixels: Points) -> Points:

@@ -58,9 +58,7 @@ def write_samples(
         split = "val" if tunnel % VAL_EVERY == 1 else "train"
         for number in range(first, min(first + TILES_PER_TUNNEL, count)):
             use_photograph = backgrounds and rng.random() < ON_PHOTOGRAPH
-            photograph = (
-                _crop(rng, backgrounds[int(rng.integers(len(backgrounds)))]) if use_photograph else None
-            )
+            photograph = _crop(rng, backgrounds[int(rng.integers(len(backgrounds)))]) if use_photograph else None
             tile = _paint_tile(rng, scenery, spot, photograph)
             for folder, image in (("images", tile.image), ("masks", tile.mask)):
                 (out / split / folder / f"{number}.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
@@ -120,9 +118,7 @@ def _extra_lines(rng: Generator, canvas: Canvas) -> Scene:
     cables: list[Mark] = []
     if rng.random() < 0.16:
         diameters_mm = [log_uniform(rng, 3, 45) for _ in range(rng.integers(1, 4))]
-        route = lay_route(
-            rng, _somewhere(rng, canvas)[1], diameters_mm, rng.uniform(0, 0.03), rng.uniform(0.4, 1.2)
-        )
+        route = lay_route(rng, _somewhere(rng, canvas)[1], diameters_mm, rng.uniform(0, 0.03), rng.uniform(0.4, 1.2))
         cables = route.fittings(canvas.region)
     return Scene(ink=Ribbon.of(ink), fittings=cables, threads=Ribbon.of(threads))
 
@@ -134,9 +130,7 @@ def _crop(rng: Generator, path: Path) -> Field:
         raise InputError(f"{path}: not an image that can be read. Leave it out of the backgrounds.")
     side = min(round(TILE_PX * log_uniform(rng, 0.7, 1.6)), *photograph.shape)
     top, left = (rng.integers(size - side + 1) for size in photograph.shape)
-    square = np.rot90(photograph[top : top + side, left : left + side], int(rng.integers(4))).astype(
-        np.float32
-    )
+    square = np.rot90(photograph[top : top + side, left : left + side], int(rng.integers(4))).astype(np.float32)
     method = cv2.INTER_AREA if side > TILE_PX else cv2.INTER_CUBIC
     resized = cv2.resize(square, (TILE_PX, TILE_PX), interpolation=method)
     return np.asarray(resized / max(float(square.mean()), 20), np.float32)

@@ -19,7 +19,7 @@ from sim.lining.region import Region, steps
 from sim.lining.scene import Scene
 from sim.lining.segments import Mould, Segment
 from sim.lining.services import lay_routes
-from sim.lining.strokes import Ribbon
+from sim.lining.strokes import Ribbon, Stroke
 from sim.lining.texture import Concrete
 
 T = TypeVar("T")
@@ -57,6 +57,14 @@ class Damage:
     scene: Scene
 
 
+@dataclass(frozen=True)
+class Clutter:
+    """`lookalikes` are the scene's lines, with the strokes of each pen mark, wire or cobweb together."""
+
+    lookalikes: list[Sequence[Stroke]]
+    scene: Scene
+
+
 class Scenery:
     def __init__(self, tunnel: Tunnel, dice: Dice, roughness: float = 1.0) -> None:
         self.tunnel = tunnel
@@ -75,17 +83,20 @@ class Scenery:
 
     def fittings(self, region: Region) -> list[Mark]:
         """Whatever can hide a crack in `region`, from the back to the front."""
-        marks = [
-            mark for segment in self._segments(region, FITTING_REACH_M) for mark in self._fittings(segment)
-        ]
+        marks = [mark for segment in self._segments(region, FITTING_REACH_M) for mark in self._fittings(segment)]
         marks += [self._ring(ring).joint for ring in region.steps(self.tunnel.ring_m, FITTING_REACH_M)]
         marks += [mark for route in self._routes for mark in route.fittings(region)]
         return [mark for mark in marks if mark.touches(region)]
 
     def scene(self, region: Region) -> Scene:
-        scenes = [self._clutter(segment) for segment in self._segments(region, CLUTTER_REACH_M)]
+        scenes = [self._clutter(segment).scene for segment in self._segments(region, CLUTTER_REACH_M)]
         scenes += [self._damage(ring).scene for ring in region.steps(self.tunnel.ring_m, DAMAGE_REACH_M)]
         return Scene.gather([*scenes, Scene(fittings=self.fittings(region))], region)
+
+    def lookalikes(self, region: Region) -> list[Sequence[Stroke]]:
+        """Those in and near `region`."""
+        segments = self._segments(region, CLUTTER_REACH_M)
+        return [each for segment in segments for each in self._clutter(segment).lookalikes]
 
     def damage(self, start_m: float, end_m: float) -> list[Defect]:
         """The seepage and spalling on and near a stretch."""
@@ -108,9 +119,7 @@ class Scenery:
             each
             for ring in region.steps(self.tunnel.ring_m, reach_m)
             for each in self._ring(ring).segments
-            if region.touches(
-                each.along_m, each.round_m, each.half_along_m + reach_m, each.half_round_m + reach_m
-            )
+            if region.touches(each.along_m, each.round_m, each.half_along_m + reach_m, each.half_round_m + reach_m)
         ]
 
     def _build_ring(self, ring: int) -> Ring:
@@ -128,24 +137,24 @@ class Scenery:
     def _fit_segment(self, segment: Segment) -> list[Mark]:
         return self._mould.fittings(self.dice.rng(Topic.SEGMENT, segment.ring, segment.index), segment)
 
-    def _clutter_segment(self, segment: Segment) -> Scene:
+    def _clutter_segment(self, segment: Segment) -> Clutter:
         rng = self.dice.rng(Topic.CLUTTER, segment.ring, segment.index)
         area_m2 = 4 * segment.half_along_m * segment.half_round_m
 
-        def scatter(make: Maker[T], per_m2: float) -> list[T]:
+        def scatter(make: Maker[T], per_m2: float) -> list[Sequence[T]]:
             count = rng.poisson(per_m2 * area_m2)
-            return [item for _ in range(count) for item in make(rng, *segment.somewhere(rng))]
+            return [make(rng, *segment.somewhere(rng)) for _ in range(count)]
 
         stains = self._mould.dimples(segment)
-        stains += [mark for make, per_m2 in STAINS.items() for mark in scatter(make, per_m2)]
+        stains += [mark for make, per_m2 in STAINS.items() for each in scatter(make, per_m2) for mark in each]
         for _ in range(rng.poisson(5)):
             edge_m = segment.along_m + either_sign(rng) * (segment.half_along_m - self._mould.joint_mm / 2000)
             stains += weathering.chip(rng, edge_m, segment.somewhere(rng)[1])
         ink, threads = (
-            Ribbon.of([stroke for make, per_m2 in table.items() for stroke in scatter(make, per_m2)])
-            for table in (INK, THREADS)
+            [each for make, per_m2 in table.items() for each in scatter(make, per_m2)] for table in (INK, THREADS)
         )
-        return Scene(stains=stains, ink=ink, threads=threads)
+        under, over = (Ribbon.of([stroke for each in lines for stroke in each]) for lines in (ink, threads))
+        return Clutter(ink + threads, Scene(stains=stains, ink=under, threads=over))
 
     def _damage_ring(self, ring: int) -> Damage:
         """Water comes in, and concrete breaks off, mostly at the joints."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sim.lining.chance import log_uniform
-from sim.lining.marks import ENDLESS_M, ROUND, Mark, Plate
+from sim.lining.marks import ENDLESS_M, ROUND, Joint, Mark, Plate
 from sim.lining.profile import Profile
 
 BOLT_PITCH_M = 0.95
@@ -97,9 +97,7 @@ class Mould:
             dimple_pitch_m=rng.uniform(0.28, 0.4) if rng.random() < 0.5 else math.inf,
         )
 
-    def joint(
-        self, rng: Generator, along_m: float, round_m: float, half_length_m: float = ENDLESS_M
-    ) -> Plate:
+    def joint(self, rng: Generator, along_m: float, round_m: float, half_length_m: float = ENDLESS_M) -> Joint:
         """A chamfered groove, open or filled with sealant. An endless one runs round the ring."""
         half_mm = self.joint_mm / 2 * rng.uniform(0.85, 1.15)
         gap_mm = half_mm * rng.uniform(0.08, 0.55)
@@ -119,7 +117,7 @@ class Mould:
             (3, dirt),
             (rng.uniform(15, 40), 1),
         )
-        return Plate(
+        return Joint(
             along_m=along_m,
             round_m=round_m,
             half_length_m=half_length_m,
@@ -145,9 +143,7 @@ class Mould:
         for side in (-1, 1):
             for bolt in range(bolts):
                 aside_m = ((2 * bolt + 1) / bolts - 1) * segment.half_round_m
-                marks += self._bolt(
-                    rng, along_m + side * inset_along_m, round_m + aside_m, (1 + side) * ROUND
-                )
+                marks += self._bolt(rng, along_m + side * inset_along_m, round_m + aside_m, (1 + side) * ROUND)
             for ahead_m in (-0.4 * segment.half_along_m, 0.4 * segment.half_along_m):
                 marks += self._bolt(rng, along_m + ahead_m, round_m + side * inset_round_m, -side * ROUND)
         return marks
@@ -157,12 +153,8 @@ class Mould:
         rows, columns = (
             int(2 * half_m / self.dimple_pitch_m) for half_m in (segment.half_along_m, segment.half_round_m)
         )
-        ahead, aside = (
-            ((np.arange(n) - (n - 1) / 2) * self.dimple_pitch_m).tolist() for n in (rows, columns)
-        )
-        return [
-            disc(segment.along_m + a, segment.round_m + b, 0.008, self.dimple) for a in ahead for b in aside
-        ]
+        ahead, aside = (((np.arange(n) - (n - 1) / 2) * self.dimple_pitch_m).tolist() for n in (rows, columns))
+        return [disc(segment.along_m + a, segment.round_m + b, 0.008, self.dimple) for a in ahead for b in aside]
 
     def _bolt(self, rng: Generator, along_m: float, round_m: float, angle: float) -> list[Mark]:
         back_m = self.pocket.half_length_m - 0.042 - rng.uniform(0, 0.006)

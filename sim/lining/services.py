@@ -21,8 +21,7 @@ class Route:
 
     def fittings(self, region: Region) -> list[Mark]:
         if not any(
-            cable.touches(replace(region, along_m=0, half_round_m=region.half_round_m + 0.1))
-            for cable in self.cables
+            cable.touches(replace(region, along_m=0, half_round_m=region.half_round_m + 0.1)) for cable in self.cables
         ):
             return []
         span_m = self.cables[0].span_m
@@ -56,9 +55,7 @@ def lay_routes(rng: Generator, radius_m: float, ring_m: float) -> list[Route]:
     ]
 
 
-def lay_route(
-    rng: Generator, round_m: float, diameters_mm: list[float], sag_m: float, span_m: float
-) -> Route:
+def lay_route(rng: Generator, round_m: float, diameters_mm: list[float], sag_m: float, span_m: float) -> Route:
     """Cables from `round_m` downwards."""
     down = math.copysign(1, round_m)
     support_m, shadow_side = rng.uniform(0.25, 0.75) * span_m, either_sign(rng)
@@ -83,9 +80,7 @@ def lay_route(
         in_front.append(_strap(support_m + span_m / 2, at_m + cable.sag_m, 0.0025, radius_m + 0.001, tie))
         at_m += down * (radius_m + rng.uniform(0.03, 0.07))
     ends_m = round_m - down * 0.045, cables[-1].round_m + down * (cables[-1].half_width_m + 0.045)
-    rail = _strap(
-        support_m, sum(ends_m) / 2, 0.019, abs(ends_m[1] - ends_m[0]) / 2, _metal(rng.uniform(0.25, 0.9), 14)
-    )
+    rail = _strap(support_m, sum(ends_m) / 2, 0.019, abs(ends_m[1] - ends_m[0]) / 2, _metal(rng.uniform(0.25, 0.9), 14))
     screws = [
         replace(_strap(support_m, end_m + inwards * 0.018, 0.008, 0.008, steel), corner_m=0.007)
         for end_m, inwards in zip(ends_m, (down, -down), strict=True)

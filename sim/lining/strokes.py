@@ -107,8 +107,7 @@ def _sample(corners: Spots, darkness: Field) -> tuple[Spots, Field]:
     across, along = corners[:, 1] - origin, corners[:, 2] - origin
     twist = corners[:, 3] - corners[:, 2] - across
     rows, columns = (
-        (np.maximum(np.abs(side), np.abs(side + twist)) / SAMPLE_PX).astype(np.int32) + 1
-        for side in (along, across)
+        (np.maximum(np.abs(side), np.abs(side + twist)) / SAMPLE_PX).astype(np.int32) + 1 for side in (along, across)
     )
     # First cut into rows across the line, then each row into samples.
     quad, s = _divide(rows)

@@ -43,9 +43,7 @@ def label(cracks: Sequence[Crack], canvas: Canvas, fittings: Sequence[Mark]) -> 
     sheet = Canvas(canvas.window, 0, canvas.region.circumference_m)
     sheet.image = np.ones_like(canvas.image)
     strokes = [stroke for crack in cracks for stroke in crack.strokes()]
-    wide = [
-        Stroke(each.points, np.maximum(each.widths_mm, MIN_LABEL_PX * mm_per_px), 1.0) for each in strokes
-    ]
+    wide = [Stroke(each.points, np.maximum(each.widths_mm, MIN_LABEL_PX * mm_per_px), 1.0) for each in strokes]
     Ribbon.of(wide).paint(sheet)
     mask = sheet.image < 0.52
     rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
@@ -69,8 +67,7 @@ def _choose(rng: Generator, canvas: Canvas) -> Crack:
         # Dust and salts fill old cracks unevenly.
         fading, patchiness = rng.uniform(0.45, 1.05), rng.uniform(0.05, 0.3)
         darkness = [
-            each * fading * np.clip(1 + patchiness * ripple(rng, len(each), 0.45), 0.3, 1.15)
-            for each in crack.darkness
+            each * fading * np.clip(1 + patchiness * ripple(rng, len(each), 0.45), 0.3, 1.15) for each in crack.darkness
         ]
         crack = replace(crack, darkness=darkness)
     if rng.random() < 0.5:
@@ -102,6 +99,5 @@ def _margins(rng: Generator, crack: Crack, mm_per_px: float) -> list[Stroke]:
     darkness = rng.uniform(0.03, 0.1) * rng.choice([1, 1, -1])
     width_mm = float(crack.widths_mm[0].mean()) + mm_per_px * rng.uniform(3, 7)
     return [
-        Stroke(trunk, width_mm * times * np.exp(0.3 * ripple(rng, len(trunk), 0.8)), darkness)
-        for times in (1, 1.8)
+        Stroke(trunk, width_mm * times * np.exp(0.3 * ripple(rng, len(trunk), 0.8)), darkness) for times in (1, 1.8)
     ]

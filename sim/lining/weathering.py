@@ -93,8 +93,6 @@ def spalling(rng: Generator, along_m: float, round_m: float) -> list[Blot]:
         place = centre + (outline[rng.integers(len(outline))] - centre) * 0.85 * math.sqrt(rng.random())
         tone = log_uniform(rng, 0.55, 1.5)
         stone = Profile.of((-2, tone), (-0.3, tone * 0.9), (0.6, 0.72), (3, 1))
-        blot = _blot(
-            rng, float(place[0]), float(place[1]), log_uniform(rng, 0.003, 0.01), rng.uniform(1, 2), stone
-        )
+        blot = _blot(rng, float(place[0]), float(place[1]), log_uniform(rng, 0.003, 0.01), rng.uniform(1, 2), stone)
         blots.append(replace(blot, angle=rng.uniform(0, math.pi), gritty_m=0.0004))
     return blots
