@@ -9,11 +9,13 @@ import torch
 
 from models.errors import ModelInputError
 from models.manifest import Model
+from models.training.boxes.course import BoxCourse
+from models.training.boxes.recipe import BoxRecipe
 from models.training.cracks.course import CrackCourse
 from models.training.cracks.recipe import CrackRecipe
 from models.training.trainer import Trainer
 
-AnyRecipe = CrackRecipe
+AnyRecipe = CrackRecipe | BoxRecipe
 
 
 class Course(Protocol):
@@ -44,4 +46,6 @@ def load_recipe(path: Path) -> AnyRecipe:
 def open_course(recipe: AnyRecipe, folders: Sequence[Path], seed: int) -> Course:
     """`folders` are those of the recipe's sets. `seed` varies the batches, and not the first weights."""
     torch.manual_seed(recipe.seed)
+    if isinstance(recipe, BoxRecipe):
+        return BoxCourse(recipe, folders, seed)
     return CrackCourse(recipe, folders, seed)

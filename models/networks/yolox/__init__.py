@@ -1,0 +1,1 @@
+"""YOLOX, with a context module between its backbone and its neck."""
