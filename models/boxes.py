@@ -48,10 +48,12 @@ class BoxFinder:
         limits = np.array(image.shape[::-1] * 2, np.float32)
         corners = np.clip(cells[:, :4] * (limits / (small.shape[::-1] * 2)), 0, limits).astype(np.float32)
         solid = (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
+        # A cell has one box, so it speaks for one class: that of a joint may well pass through seepage.
+        likeliest, confidences = cells[:, 4:].argmax(axis=1), cells[:, 4:].max(axis=1)
         found = []
-        for kind, confidences in zip(manifest.classes, cells[:, 4:].T, strict=True):
+        for index, kind in enumerate(manifest.classes):
             least = manifest.class_thresholds.get(kind, DEFAULT_THRESHOLD) if threshold is None else threshold
-            near = np.flatnonzero(solid & (confidences >= least * _NEARLY_AS_SURE))
+            near = np.flatnonzero(solid & (likeliest == index) & (confidences >= least * _NEARLY_AS_SURE))
             order = near[np.argsort(-confidences[near])[:_MOST_CANDIDATES]]
             found += _merge(kind, corners[order], confidences[order], least)
         return sorted(found, key=lambda box: -box.confidence)

@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
 from pipeline.register.files import write_lines, write_rows
-from pipeline.register.measuring import length_m, measure
+from pipeline.register.measuring import measure, measure_area
 from pipeline.register.patch import resample
-from pipeline.register.records import Defect, Kind
+from pipeline.register.records import Defect, Kind, Row
 from rig.events import Trigger
 from rig.run.manifest import Manifest
 
@@ -33,18 +33,18 @@ class Drawn(msgspec.Struct, frozen=True):
 
 
 class Comparison(msgspec.Struct, frozen=True):
-    """`rows` gives, for each true crack that was found, the rows that lie on it."""
+    """`rows` gives, for each true defect that was found, the rows that lie on it."""
 
-    cracks: list[Defect]
+    truth: list[Defect]
     rows: dict[str, list[str]]
     false_rows: list[Defect]
 
-    def at_least(self, width_mm: float) -> list[Defect]:
-        return [crack for crack in self.cracks if (crack.row.width_mm or 0) >= width_mm]
+    def of_kind(self, kind: Kind) -> list[Defect]:
+        return [defect for defect in self.truth if defect.row.kind == kind]
 
-    def as_one_row(self, crack: Defect) -> bool:
-        """Whether it has one row, and that row is no other crack's."""
-        rows = self.rows.get(crack.row.id, [])
+    def as_one_row(self, defect: Defect) -> bool:
+        """Whether it has one row, and that row is no other defect's."""
+        rows = self.rows.get(defect.row.id, [])
         return len(rows) == 1 and sum(rows[0] in others for others in self.rows.values()) == 1
 
 
@@ -60,13 +60,15 @@ def imaged_truth(drawn: Iterable[Drawn], manifest: Manifest, triggers: Sequence[
             edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
             lines += [np.add(path[a:b], (manifest.start.metres, 0)) for a, b in edges if b - a > 1]
             widths += defect.widths_mm[index][inside].tolist() if defect.kind == "crack" else []
-        if lines and length_m(lines) > 0:
-            true = measure(f"T{len(truth) + 1}", defect.kind, lines, None, manifest)
+        if lines:
+            name = f"T{len(truth) + 1}"
+            true = measure_area(name, defect.kind, np.concatenate(lines), None, manifest)
             if widths:
                 sizes = {
                     "width_mm": round(float(np.median(widths)), 2),
                     "width_max_mm": round(max(widths), 2),
                 }
+                true = measure(name, defect.kind, lines, None, manifest)
                 true = Defect(msgspec.structs.replace(true.row, **sizes), true.lines)
             truth.append(true)
     return sorted(truth, key=lambda defect: defect.row.chainage_start_m)
@@ -78,25 +80,39 @@ def write_truth(run: Path, truth: list[Defect]) -> None:
 
 
 def compare(register: Iterable[Defect], truth: list[Defect]) -> Comparison:
-    cracks = [defect for defect in truth if defect.row.kind == "crack"]
+    found = list(register)
+    rows, genuine = _match_cracks(*([each for each in side if each.row.kind == "crack"] for side in (found, truth)))
+    for true in (each for each in truth if each.row.kind != "crack"):
+        if over := [each.row.id for each in found if _overlap(each.row, true.row)]:
+            rows[true.row.id] = over
+            genuine.update(over)
+    return Comparison(
+        list(filter(_is_substantial, truth)), rows, [each for each in found if each.row.id not in genuine]
+    )
+
+
+def _match_cracks(found: list[Defect], cracks: list[Defect]) -> tuple[dict[str, list[str]], set[str]]:
+    """The rows on each true crack that counts as found, and all of the rows that lie on a true crack."""
     points = [_samples(crack) for crack in cracks]
-    owners = np.repeat(np.arange(len(cracks)), [len(each) for each in points])
+    owners = np.repeat(np.arange(len(cracks)), np.array([len(each) for each in points], int))
     tree = KDTree(np.concatenate([np.empty((0, 2)), *points]))
     covered = np.zeros(len(owners), bool)
     rows: list[list[str]] = [[] for _ in cracks]
-    false_rows = []
-    for defect in register:
+    for defect in found:
         near = tree.query_ball_point(_samples(defect), _ON_CRACK_M)
-        if np.mean([bool(hits) for hits in near]) < _TRUE_SHARE:
-            false_rows.append(defect)
-            continue
-        hit = np.unique(np.concatenate(list(near))).astype(int)
-        covered[hit] = True
-        for owner in np.unique(owners[hit]):
-            rows[owner].append(defect.row.id)
+        if np.mean([bool(hits) for hits in near]) >= _TRUE_SHARE:
+            hit = np.unique(np.concatenate(list(near))).astype(int)
+            covered[hit] = True
+            for owner in np.unique(owners[hit]):
+                rows[owner].append(defect.row.id)
     share = np.bincount(owners, covered, len(cracks)) / np.bincount(owners, minlength=len(cracks))
-    found = {crack.row.id: rows[i] for i, crack in enumerate(cracks) if share[i] >= _FOUND_SHARE}
-    return Comparison(list(filter(_is_substantial, cracks)), found, false_rows)
+    by_crack = {crack.row.id: rows[i] for i, crack in enumerate(cracks) if share[i] >= _FOUND_SHARE}
+    return by_crack, {name for names in rows for name in names}
+
+
+def _overlap(a: Row, b: Row) -> bool:
+    along = max(a.chainage_start_m, b.chainage_start_m) < min(a.chainage_end_m, b.chainage_end_m)
+    return a.kind == b.kind and along and max(a.round_start_m, b.round_start_m) < min(a.round_end_m, b.round_end_m)
 
 
 def _is_substantial(defect: Defect) -> bool:

@@ -34,7 +34,7 @@ class DynamicConvolution(nn.Module):
         self.gain = nn.Linear(hidden, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        summary = self.summary(x.mean((2, 3)))
+        summary = self.summary(x.permute(0, 2, 3, 1).mean(1).mean(1))
         gain = 2 * functional.hardsigmoid(self.gain(summary))
         phi = self.phi(summary).reshape(-1, self.latent, self.latent)
         z = self.q(x)
@@ -45,7 +45,7 @@ class DynamicConvolution(nn.Module):
 
 
 class TripletAttention(nn.Module):
-    """Three gates, each made from the maximum and mean along one of channels, rows and columns."""
+    """Three gates, each made from the maximum and mean along one of rows, columns and channels."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -54,17 +54,14 @@ class TripletAttention(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        # Each gate broadcasts along the axis that it pooled, so nothing needs transposing.
-        by_pixel, by_column, by_row = (
-            gate(torch.stack([x.amax(axis), x.mean(axis)], 1)).squeeze(1).unsqueeze(axis) / 3
+        # Each gate broadcasts along the axis that it pooled. The work is in the order of memory, channels last.
+        pixels = x.permute(0, 2, 3, 1)
+        by_column, by_row, by_pixel = (
+            gate(torch.stack([pixels.max(axis).values, pixels.mean(axis)], 1)).squeeze(1).unsqueeze(axis) / 3
             for axis, gate in enumerate(self.gates, 1)
         )
-        y: Tensor = x * (_channels_last(by_column) + _channels_last(by_row) + by_pixel)
+        y: Tensor = (pixels * (by_column + by_row + by_pixel)).permute(0, 3, 1, 2)
         return y
-
-
-def _channels_last(x: Tensor) -> Tensor:
-    return x.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
 
 
 class AttentionGate(nn.Module):
@@ -104,19 +101,26 @@ class _Rise(nn.Module):
 
 
 class UNet(nn.Module):
-    """Contrast as (batch, height, width) to logits as (batch, height, width, 1). Full size is `width` 64."""
+    """Contrast as (batch, height, width) to logits as (batch, height / cell, width / cell, cell²).
 
-    def __init__(self, width: int, dta: bool) -> None:
+    The paper's size is `width` 64 and `cell` 1. A larger cell reads that many pixels each way as channels,
+    which drops none of them and divides the work by its square.
+    """
+
+    def __init__(self, width: int, cell: int, dta: bool) -> None:
         super().__init__()
+        self.cell = cell
         widths = [width << level for level in range(LEVELS)]
-        self.levels = nn.ModuleList(_level(a, b, dta) for a, b in pairwise([1, *widths]))
+        self.levels = nn.ModuleList(_level(a, b, dta) for a, b in pairwise([cell**2, *widths]))
         self.rises = nn.ModuleList(_Rise(each, dta) for each in reversed(widths[:-1]))
-        self.head = nn.Conv2d(width, 1, 1)
+        self.head = nn.Conv2d(width, cell**2, 1)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, -4.0)  # cracks are rare
 
     def forward(self, contrast: Tensor) -> Tensor:
-        features = contrast[..., None].permute(0, 3, 1, 2) / 32
+        batch, height, width = contrast.shape
+        blocks = contrast.reshape(batch, height // self.cell, self.cell, width // self.cell, self.cell)
+        features = blocks.transpose(2, 3).flatten(3).permute(0, 3, 1, 2) / 32
         skips: list[Tensor] = []
         for level in self.levels:
             features = level(functional.max_pool2d(features, 2) if skips else features)

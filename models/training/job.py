@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from models.errors import ModelInputError
 from models.manifest import Model
@@ -96,7 +96,8 @@ def _require_no_model(out: Path) -> None:
 
 def _save(course: Course, model: Model, recipe_path: Path, out: Path) -> None:
     model.save(out)
-    save_file({name: each.cpu().contiguous() for name, each in course.network.state_dict().items()}, out / WEIGHTS)
+    weights = {name: each.cpu().contiguous() for name, each in course.network.state_dict().items()}
+    (out / WEIGHTS).write_bytes(save(weights))
     if not (out / RECIPE).exists() or not recipe_path.samefile(out / RECIPE):
         shutil.copyfile(recipe_path, out / RECIPE)
 

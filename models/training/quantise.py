@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from models.runtimes.cpu import compile_onnx
 
 LOGIT_STEP = 1 / 16
+_INPUT_STEP = 1 / 128  # a step of 1 would be optimised away, and the first convolution left in floating point
 _KEPT_PERCENT = 99.999  # cracks are the rare large activations, so hardly any may be clipped
 
 
@@ -24,9 +25,10 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     convolutions = [node for node in nodes if node.op_type == "Conv"]
     enlargers = [node for node in nodes if node.op_type == "Resize"]
-    stem_input = convolutions[0].input[0]
+    cast = next(node for node in nodes if node.op_type == "Cast" and node.input[0] == graph.input[0].name)
+    weights[convolutions[0].input[1]] = weights[convolutions[0].input[1]] / _INPUT_STEP
     steps = _calibrate(source, {node.input[0] for node in convolutions[1:] + enlargers}, batches)
-    steps |= {node.output[0]: steps[node.input[0]] for node in enlargers} | {stem_input: 1.0}
+    steps |= {node.output[0]: steps[node.input[0]] for node in enlargers}
     rewritten = []
 
     def add(operator: str, name: str, output: str, step: Any, **attributes: Any) -> None:
@@ -36,6 +38,9 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
         rewritten.append(helper.make_node(operator, [name, scale, zero], [output], output, **attributes))
 
     for node in nodes:
+        if node is cast:
+            add("DequantizeLinear", node.input[0], node.output[0], _INPUT_STEP)
+            continue
         if node.op_type == "Conv":
             name = node.input[1]
             step = np.maximum(np.abs(weights[name]).max(axis=(1, 2, 3)), 1e-8) / 127

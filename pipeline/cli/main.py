@@ -1,5 +1,6 @@
 """The entry point. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
 import os
 import sys
 from typing import NoReturn
@@ -23,6 +24,8 @@ def main() -> NoReturn:
     # Parallel work is by process. Thread pools in each one would only fight over the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal can't show is no failure
     try:
         sys.exit(tunnelrig.main(prog_name="tunnelrig", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -45,14 +45,13 @@ def list_() -> None:
 @options.out("DIR", "The model's folder. Training carries on from a checkpoint there.")
 @click.option("--from", "start_from", metavar="M", help="Start from this model's weights.")
 def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None) -> None:
-    """Train a model from RECIPE, a TOML file or a shipped model's name."""
+    """Train a model from RECIPE, a TOML file or the name of a shipped model or recipe."""
     _need_train_extra()
-    from models.manifest import model_folder, shipped_names
-    from models.training.job import RECIPE, TrainingJob
+    from models.manifest import model_folder
+    from models.training.job import TrainingJob
     from pipeline.cli.progress import duration, showing
 
-    path = model_folder(recipe) / RECIPE if recipe in shipped_names() else Path(recipe)
-    job = TrainingJob(path, data, out, model_folder(start_from) if start_from else None)
+    job = TrainingJob(_recipe_path(recipe), data, out, model_folder(start_from) if start_from else None)
     first, began = job.trainer.step, time.monotonic()
     checkpoints: deque[Checkpoint] = deque()
 
@@ -85,9 +84,13 @@ def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None
 @options.analysis
 def evaluate(data: Path, split: str, out: Path, model: str | None, backend: "Backend | None") -> None:
     """Score a preset or a model on DATA, a labelled set or a folder of them."""
+    from models.presets import load_preset
     from pipeline.cli.evaluating import evaluate_sets
 
-    click.echo(_table(evaluate_sets(data, split, out, model or "live", backend or "auto")))
+    preset = load_preset(model or "live")
+    if not preset.cracks:
+        _need_train_extra()
+    click.echo(_table(evaluate_sets(data, split, out, preset, backend or "auto")))
     click.echo(f"The scores and the worst cases are in {out}.")
 
 
@@ -109,29 +112,57 @@ def export(name: str, out: Path, precision: str, data: tuple[Path, ...]) -> None
 
 
 @model.command()
-@click.argument("out", metavar="DIR", type=options.NEW_FOLDER)
-@click.option("--count", type=click.IntRange(min=20), default=4000, show_default=True, help="Tiles to render.")
+@click.argument("recipe")
+@click.option("--data", type=options.FOLDER, multiple=True, required=True, help=f"{_DATA_HELP} May be repeated.")
+@click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True)
+def validate(recipe: str, data: tuple[Path, ...], folds: int) -> None:
+    """Cross-validate a box RECIPE on its first set, split by source photo."""
+    _need_train_extra()
+    from models.training.boxes.folds import cross_validate
+    from models.training.boxes.recipe import BoxRecipe
+    from models.training.courses import load_recipe
+    from models.training.job import set_folders
+    from pipeline.cli.progress import counting
+
+    if not isinstance(loaded := load_recipe(_recipe_path(recipe)), BoxRecipe):
+        raise click.UsageError('Only a recipe with task = "boxes" can be cross-validated.', click.get_current_context())
+    with counting("Trained", folds * loaded.steps, "steps") as advance:
+        scores = cross_validate(loaded, set_folders(loaded, data), folds, advance)
+    click.echo(_table(scores))
+
+
+@model.command()
+@options.out("DIR", "Gets the sets synthetic and synthetic-scenes.")
+@click.option("--tiles", type=click.IntRange(min=20), default=4000, show_default=True, help="With crack masks.")
+@click.option("--scenes", type=click.IntRange(min=20), default=1800, show_default=True, help="With boxes.")
 @options.seed
 @click.option(
-    "--backgrounds",
-    type=options.FOLDER,
-    multiple=True,
-    metavar="SET",
-    help="Also draw on its crack-free train images.",
+    "--backgrounds", type=options.FOLDER, multiple=True, metavar="SET", help="Also draw on its crack-free train images."
 )
-def synthesise(out: Path, count: int, seed: int, backgrounds: tuple[Path, ...]) -> None:
-    """Render a labelled set of synthetic cracks and clutter into DIR."""
+def synthesise(out: Path, tiles: int, scenes: int, seed: int, backgrounds: tuple[Path, ...]) -> None:
+    """Render labelled sets of cracks, damage and clutter."""
     from calibration.errors import InputError
     from models.datasets import examples
     from pipeline.cli.progress import counting
-    from sim.lining.samples import write_samples
+    from sim.lining import write_samples, write_scenes
 
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out} isn't empty. Choose another folder.")
+    tile_set, scene_set = out / "synthetic", out / "synthetic-scenes"
+    if tile_set.exists() or scene_set.exists():
+        raise InputError(f"{out} already holds a synthetic set. Choose another --out.")
     photos = [each.image for folder in backgrounds for each in examples(folder, "train") if not each.read()[1].any()]
-    with counting("Rendered", count, "tiles") as advance:
-        write_samples(out, count, seed, photos, advance)
-    click.echo(f"{count} tiles are in {out}.")
+    with counting("Rendered", tiles + scenes, "images") as advance:
+        write_samples(tile_set, tiles, seed, photos, advance)
+        write_scenes(scene_set, scenes, seed, advance)
+    click.echo(f"The sets are {tile_set} and {scene_set}.")
+
+
+def _recipe_path(choice: str) -> Path:
+    from models.manifest import SHIPPED, shipped_names
+    from models.training.job import RECIPE
+
+    named = {name: SHIPPED / name / RECIPE for name in shipped_names()}
+    named |= {path.stem: path for path in SHIPPED.with_name("recipes").glob("*.toml")}
+    return named.get(choice, Path(choice))
 
 
 def _need_train_extra() -> None:
@@ -139,7 +170,9 @@ def _need_train_extra() -> None:
     from pipeline.machine import reuse_large_buffers
 
     if missing := [
-        name for name in ("torch", "matplotlib", "onnx", "safetensors") if not importlib.util.find_spec(name)
+        name
+        for name in ("torch", "matplotlib", "onnx", "pycocotools", "safetensors")
+        if not importlib.util.find_spec(name)
     ]:
         raise JobError(f"This needs {missing[0]}. Install tunnelrig with its train extra.")
     reuse_large_buffers()

@@ -19,6 +19,8 @@ from sim.simulated import planned_triggers
 
 START = Chainage(12300.0)
 
+_LINE = "{:<24}{:>6}{:>7}{:>12}{:>8}"
+
 
 def simulate_run(config: RigConfig, run: Path, result: Path | None, length_m: float, seed: int) -> None:
     manifest = Manifest(config, "simulated", START)
@@ -44,23 +46,28 @@ def simulate_run(config: RigConfig, run: Path, result: Path | None, length_m: fl
 
 
 def _print(comparison: Comparison) -> None:
-    wide = comparison.at_least(WIDE_MM)
-    fine = [crack for crack in comparison.cracks if crack not in wide]
-    click.echo(
-        f"\nAgainst the simulator's truth (synthetic):\n{'':<24}{'true':>6}{'found':>7}{'as one row':>12}{'missed':>8}"
-    )
-    for label, cracks in ((f"Cracks {WIDE_MM} mm or wider", wide), ("Finer cracks", fine)):
-        found = sum(crack.row.id in comparison.rows for crack in cracks)
-        whole = sum(map(comparison.as_one_row, cracks))
-        click.echo(f"{label:<24}{len(cracks):>6}{found:>7}{whole:>12}{len(cracks) - found:>8}")
-    click.echo(f"False cracks: {len(comparison.false_rows)}")
+    cracks = comparison.of_kind("crack")
+    wide = [crack for crack in cracks if (crack.row.width_mm or 0) >= WIDE_MM]
+    groups = {
+        f"Cracks {WIDE_MM} mm or wider": wide,
+        "Finer cracks": [crack for crack in cracks if (crack.row.width_mm or 0) < WIDE_MM],
+        "Seepage": comparison.of_kind("seepage"),
+        "Spalling": comparison.of_kind("spalling"),
+    }
+    click.echo("\nAgainst the simulator's truth (synthetic):")
+    click.echo(_LINE.format("", "true", "found", "as one row", "missed"))
+    for label, true in groups.items():
+        found = sum(defect.row.id in comparison.rows for defect in true)
+        click.echo(_LINE.format(label, len(true), found, sum(map(comparison.as_one_row, true)), len(true) - found))
+    false_cracks = sum(defect.row.kind == "crack" for defect in comparison.false_rows)
+    click.echo(f"False cracks: {false_cracks}. False seepage or spalling: {len(comparison.false_rows) - false_cracks}.")
     for crack in wide:
         if crack.row.id not in comparison.rows:
             click.echo(f"  missed: {_where(crack)}, {crack.row.width_mm} mm wide")
         elif not comparison.as_one_row(crack):
             click.echo(f"  not one row: {_where(crack)}, in {', '.join(comparison.rows[crack.row.id])}")
-    for row in comparison.false_rows:
-        click.echo(f"  false: {_where(row)}")
+    for defect in comparison.false_rows:
+        click.echo(f"  false {defect.row.kind}: {_where(defect)}")
 
 
 def _where(defect: Defect) -> str:

@@ -17,9 +17,16 @@ if TYPE_CHECKING:
 @click.option("--direction", type=click.Choice(["increasing", "decreasing"], case_sensitive=False), required=True)
 @options.out("DIR", "Gets DIR/run and DIR/result.")
 @click.option("--length", type=options.Quantity(0.01, 1e6), metavar="M", help="Stop by itself after this far.")
+@click.option("--record-only", is_flag=True, help="Leave the analysis for a replay.")
 @options.analysis
 def run(
-    config: Path, start: str, direction: "Direction", out: Path, length: float | None, **analysis: str | None
+    config: Path,
+    start: str,
+    direction: "Direction",
+    out: Path,
+    length: float | None,
+    record_only: bool,
+    **analysis: str | None,
 ) -> None:
     """Record and analyse a live run, until Ctrl-C."""
     from calibration.chainage import read_chainage
@@ -40,7 +47,7 @@ def run(
         devices=Devices("rig.vehicle:RealVehicle"),
         records=True,
         live=True,
-        result=str(out / "result"),
+        result=None if record_only else str(out / "result"),
         analysis=options.overridden(rig.analysis, **analysis),
         rates=measured_rates(config),
         baseline=read_baseline(config),

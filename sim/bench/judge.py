@@ -97,6 +97,8 @@ class Judge:
 
     def _account(self) -> Iterator[str]:
         yield from self._verdict.damage
+        if "--record-only" in self._scenario.arguments:
+            return
         summary = json.loads((self._out / "result" / "summary.json").read_bytes())
         whole = self._verdict.frames_whole
         if summary["frames_recorded"] != whole or summary["frames_expected"] != whole + summary["frames_lost"]:

@@ -1,5 +1,7 @@
 """Recipes with `task = "cracks"`."""
 
+from typing import Literal
+
 from models.manifest import Decision, Tiling
 from models.networks import linenet, unet
 from models.training.recipe import Count, Recipe, Share, Table, Whole
@@ -28,17 +30,14 @@ class LineNetShape(Table, frozen=True, tag_field="kind", tag="linenet"):
 
 class UNetShape(Table, frozen=True, tag_field="kind", tag="unet"):
     width: Count = 64
-
-    @property
-    def cell(self) -> int:
-        return 1
+    cell: Literal[1, 2, 4] = 1
 
     def tiling(self, crop_px: int) -> Tiling:
-        stride = 1 << unet.LEVELS - 1
+        stride = self.cell << unet.LEVELS - 1
         return Tiling(multiple=stride, max_px=crop_px // stride * stride, margin_px=stride, fixed=True)
 
     def build(self) -> unet.UNet:
-        return unet.UNet(self.width, dta=isinstance(self, DtaUnetShape))
+        return unet.UNet(self.width, self.cell, dta=isinstance(self, DtaUnetShape))
 
 
 class DtaUnetShape(UNetShape, frozen=True, tag="dta-unet"):

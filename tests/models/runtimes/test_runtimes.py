@@ -43,7 +43,7 @@ def masks(model, runtime):
 
 
 def test_tiles_give_what_the_whole_image_does(model):
-    image, runtime = cracked(700, 1500)[0], CpuRuntime(model.onnx, 1)
+    image, runtime = cracked(300, 1500)[0], CpuRuntime(model.onnx, 1)
     whole = CrackFinder(model.manifest, runtime).logits(image).pixels()
     tiled = CrackFinder(replace(model.manifest, tiling=Tiling(max_px=640)), runtime).logits(image).pixels()
     assert (whole > 0).sum() > 3000

@@ -1,0 +1,126 @@
+import json
+import pickle
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from models.training.job import TrainingJob
+from tests.command import refusal, tunnelrig
+from tests.concrete import cracked
+
+RECIPE = """
+task = "cracks"
+name = "mine"
+steps = {steps}
+checkpoint_steps = 100
+batch = 8
+crop_px = 64
+learning_rate = {rate}
+set = [{{ name = "walls" }}]
+"""
+SMALL = '[network]\nkind = "linenet"\nwidths = [16, 16]\ndown = [0, 1]\nup = [1]\n'
+
+
+@pytest.fixture(scope="module")
+def walls(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "walls"
+    for seed in range(12):
+        image, line = cracked(160, 256, seed)
+        mask = cv2.polylines(np.zeros_like(image), [line], False, 255, 2)
+        for name, pixels in (("images", image), ("masks", mask)):
+            path = folder / ("train" if seed > 2 else "val") / name / f"{seed}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            cv2.imwrite(str(path), pixels)
+    return folder
+
+
+def recipe(folder, more=SMALL, steps=200, rate=0.01):
+    (folder / "recipe.toml").write_text(RECIPE.format(steps=steps, rate=rate) + more)
+    return folder / "recipe.toml"
+
+
+def line_f1(walls, model, out):
+    tunnelrig("model", "evaluate", walls, "--model", model, "--out", out)
+    return json.loads((out / "scores.json").read_text())["walls/val"]["line_f1"]
+
+
+def test_training_resumes_learns_and_exports_int8_as_good_as_fp32(walls, tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        TrainingJob(recipe(tmp_path), [walls], tmp_path / "mine", None).run(interrupt)
+    tunnelrig("model", "train", tmp_path / "recipe.toml", "--data", walls.parent, "--out", tmp_path / "mine")
+    progress = (tmp_path / "mine" / "progress.jsonl").read_text().splitlines()
+    assert [json.loads(line)["step"] for line in progress] == [100, 200]
+    assert cv2.imread(str(tmp_path / "mine" / "curves.png")).std() > 0
+    tunnelrig("model", "export", tmp_path / "mine", "--precision", "fp32", "--out", tmp_path / "fp32")
+    int8, fp32 = (line_f1(walls, tmp_path / name, tmp_path / "scores") for name in ("mine", "fp32"))
+    assert int8 > 0.9
+    assert int8 == pytest.approx(fp32, abs=0.01)
+
+
+def test_fine_tuning_starts_from_the_shipped_weights(walls, tmp_path):
+    path = recipe(tmp_path, "", steps=2, rate=1e-5)
+    tunnelrig("model", "train", path, "--data", walls, "--from", "linenet", "--out", tmp_path / "mine")
+    assert json.loads((tmp_path / "mine" / "manifest.json").read_text())["scores"]["walls/val"]["line_f1"] > 0.9
+    arguments = ("--data", walls, "--from", "linenet", "--out", tmp_path / "other")
+    assert "doesn't fit the recipe" in refusal("model", "train", recipe(tmp_path), *arguments)
+
+
+def test_two_stage_training_keeps_the_first_stages_model(walls, tmp_path):
+    path = recipe(tmp_path, 'stage_one_steps = 3\n[network]\nkind = "dta-unet"\nwidth = 2\n', steps=5)
+    steps = []
+    TrainingJob(path, [walls], tmp_path / "mine", None).run(lambda checkpoint: steps.append(checkpoint.step))
+    assert steps == [3, 5]
+    first, second = ((tmp_path / "mine" / stage / "model.onnx").read_bytes() for stage in ("stage-one", ""))
+    assert first != second
+
+
+def test_a_checkpoint_cannot_run_code(walls, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    (tmp_path / "checkpoint.pt").write_bytes(pickle.dumps(Payload(), protocol=2))
+    assert "holds more than weights" in refusal("model", "train", recipe(tmp_path), "--data", walls, "--out", tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_someone_elses_onnx_model_is_scored_from_its_manifest(walls, tmp_path):
+    """Three channels in, and background and crack out: it calls dark pixels crack."""
+    kernel = np.zeros((2, 3, 3, 3), np.float32)
+    kernel[1, 1] = -30 / 9
+    graph = helper.make_graph(
+        [helper.make_node("Conv", ["x", "w"], ["y"], pads=[1] * 4)],
+        "theirs",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [1, 3, 128, 128])],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, [1, 2, 128, 128])],
+        [numpy_helper.from_array(kernel, "w")],
+    )
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]), tmp_path / "model.onnx")
+    manifest = {
+        "version": 1,
+        "name": "theirs",
+        "input": "scaled",
+        "output": "logits",
+        "scaling": {"mean": [0, 0.45, 0], "std": [1, 0.25, 1]},
+        "classes": ["background", "crack"],
+        "tiling": {"multiple": 16, "max_px": 128, "margin_px": 16, "fixed": True},
+    }
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert 0.8 < line_f1(walls, tmp_path, tmp_path / "scores") <= 1
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"tiling": {}}))
+    assert "Correct its manifest" in refusal("model", "evaluate", walls, "--model", tmp_path, "--out", tmp_path)
+
+
+def test_the_worst_cases_show_what_was_missed(walls, tmp_path):
+    for name, pixels in (("images", np.full((99, 99), 120, np.uint8)), ("masks", np.eye(99, dtype=np.uint8))):
+        (tmp_path / "plain" / "val" / name).mkdir(parents=True)
+        cv2.imwrite(str(tmp_path / "plain" / "val" / name / "a.png"), pixels)
+    tunnelrig("model", "evaluate", tmp_path / "plain", "--out", tmp_path)
+    blue, _, red = cv2.imread(str(tmp_path / "worst-plain.png")).T.astype(int)
+    assert np.count_nonzero(blue - red > 200) > 99
