@@ -13,11 +13,13 @@ from models.runtimes.interface import Runtime
 DEFAULT_THRESHOLD = 0.5
 MID_GREY = 128
 
+_UNLIT_LEVEL = 25
 _SAMPLES_PER_PX = 4
 _MOST_CANDIDATES = 200
 _SAME_BOX_IOU = 0.5
 _SAME_THING_SHARE = 0.6
 _NEARLY_AS_SURE = 0.7
+_THICKEST_PART = 1.5
 
 Corners = NDArray[np.float32]
 
@@ -41,6 +43,9 @@ class BoxFinder:
         """One for each thing, the surest first. `threshold` replaces those of the manifest."""
         manifest = self.manifest
         small = shrink(image, manifest.tiling.max_px, manifest.tiling.multiple)
+        # A frame whose flash failed would pass for one great wet patch.
+        if cv2.mean(small)[0] < _UNLIT_LEVEL:
+            return []
         self.runtime.input(manifest.input_shape(*small.shape))[0] = (small ^ MID_GREY).view(np.int8)
         cells = self.runtime.run()[0]
         if cells.shape[1:] != (4 + len(manifest.classes),):
@@ -82,7 +87,7 @@ def _merge(kind: str, corners: Corners, confidences: NDArray[np.float32], least:
     """The candidates come surest first.
 
     Those that agree with the surest are averaged. A long thing also draws boxes on its parts, which plain
-    suppression would keep. They are dropped, but first they extend the box if they are nearly as sure.
+    suppression would keep. They are dropped, but first they lengthen the box if they are nearly as sure.
     """
     found = []
     while len(confidences) and confidences[0] >= least:
@@ -91,10 +96,17 @@ def _merge(kind: str, corners: Corners, confidences: NDArray[np.float32], least:
         parts = shared >= _SAME_THING_SHARE * np.minimum(sizes, sizes[0])
         sure = confidences >= _NEARLY_AS_SURE * confidences[0]
         mean = np.average(corners[agreeing & sure], axis=0, weights=confidences[agreeing & sure])
-        joined = np.vstack([mean, corners[parts & sure & ~agreeing]])
+        joined = np.vstack([mean, corners[parts & sure & ~agreeing & _in_line(corners, mean)]])
         whole = np.concatenate([joined[:, :2].min(axis=0), joined[:, 2:].max(axis=0)])
         left, top, right, bottom = (round(float(edge)) for edge in whole)
         found.append(Box(kind, round(float(confidences[0]), 3), (left, top, right, bottom)))
         others = ~parts & (shared_areas(corners, whole) < _SAME_THING_SHARE * np.minimum(sizes, areas(whole)))
         corners, confidences = corners[others], confidences[others]
     return found
+
+
+def _in_line(corners: Corners, box: Corners) -> NDArray[np.bool_]:
+    """Which are about as thick as the box. One that isn't belongs to something that crosses it."""
+    across = int(np.argmin(box[2:] - box[:2]))
+    thickness = corners[:, across + 2] - corners[:, across]
+    return np.asarray(thickness <= _THICKEST_PART * (box[across + 2] - box[across]))

@@ -18,7 +18,7 @@ MANIFEST = Manifest(
     tiling=Tiling(multiple=32, max_px=256, margin_px=0),
     class_thresholds={"joint": 0.3, "seepage": 0.6},
 )
-SMALL = np.zeros((128, 256), np.uint8)
+SMALL = np.full((128, 256), 100, np.uint8)
 
 
 class Scripted:
@@ -46,14 +46,23 @@ def test_a_frame_is_shrunk_for_the_network_and_its_boxes_come_back_in_its_own_pi
 
 
 def test_each_class_has_its_own_threshold() -> None:
-    finder = BoxFinder(MANIFEST, Scripted([0, 0, 50, 50, 0.4, 0.5]))
+    finder = BoxFinder(MANIFEST, Scripted([0, 0, 50, 50, 0.4, 0], [0, 0, 50, 50, 0, 0.5]))
     assert [box.kind for box in finder.boxes(SMALL)] == ["joint"]
     assert [box.kind for box in finder.boxes(SMALL, threshold=0.1)] == ["seepage", "joint"]
+
+
+def test_a_cell_speaks_only_for_its_likeliest_class() -> None:
+    assert [box.kind for box in BoxFinder(MANIFEST, Scripted([0, 0, 50, 9, 0.9, 0.8])).boxes(SMALL)] == ["joint"]
 
 
 def test_several_boxes_on_one_long_thing_become_one() -> None:
     pieces = [[0, 10, 150, 20, 0.9, 0], [0, 10, 150, 20, 0.8, 0], [130, 10, 160, 20, 0.7, 0], [20, 8, 40, 18, 0.4, 0]]
     assert BoxFinder(MANIFEST, Scripted(*pieces)).boxes(SMALL) == [Box("joint", 0.9, (0, 10, 160, 20))]
+
+
+def test_a_thin_thing_is_not_widened_by_a_large_box_over_it() -> None:
+    runtime = Scripted([100, 0, 110, 128, 0.9, 0], [20, 10, 200, 120, 0.8, 0])
+    assert BoxFinder(MANIFEST, runtime).boxes(SMALL) == [Box("joint", 0.9, (100, 0, 110, 128))]
 
 
 def test_things_that_cross_or_lie_side_by_side_stay_apart() -> None:

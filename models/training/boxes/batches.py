@@ -50,18 +50,19 @@ class Batches:
         self._recipe = recipe
         self._albums = [album for album in albums if album.pictures]
         self._random = np.random.default_rng([recipe.seed, seed])
-        self._cumulative = np.cumsum([album.source.weight for album in self._albums])
         self._noise = self._random.standard_normal((2 * int(np.max(recipe.crops_px)),) * 2, np.float32)
 
-    def batch(self, plain: bool) -> Batch:
-        recipe, random = self._recipe, self._random
+    def batch(self, step: int) -> Batch:
+        recipe, random, plain = self._recipe, self._random, self._recipe.is_plain(step)
         shape = recipe.crops_px[random.integers(len(recipe.crops_px))]
+        albums = [album for album in self._albums if step >= album.source.from_step]
+        ends = np.cumsum([album.source.weight for album in albums])
         # Evenly spaced draws give every batch the same mix of sets, which steadies its statistics.
-        draws = (np.arange(recipe.batch) + random.random()) / recipe.batch
-        crops = [self._crop(draw, shape, plain) for draw in draws]
+        draws = np.searchsorted(ends, (np.arange(recipe.batch) + random.random()) / recipe.batch * ends[-1]).tolist()
+        crops = [self._crop(albums[draw], shape, plain) for draw in draws]
         for index, crop in enumerate(crops):
             if not plain and random.random() < recipe.augmentation.mixup:
-                crops[index] = _mixed(crop, self._crop(random.random(), shape, plain))
+                crops[index] = _mixed(crop, self._crop(albums[random.choice(draws)], shape, plain))
         things = [thing for crop in crops for thing in crop.things]
         return Batch(
             (np.stack([self._relit(crop.image) for crop in crops]) ^ MID_GREY).view(np.int8),
@@ -72,9 +73,8 @@ class Batches:
             np.array([thing.box_px for thing in things], np.float32).reshape(-1, 4),
         )
 
-    def _crop(self, draw: float, shape: tuple[int, int], plain: bool) -> _Crop:
+    def _crop(self, album: Album, shape: tuple[int, int], plain: bool) -> _Crop:
         """A mosaic's four parts come from one set, so that the same classes are labelled all over it."""
-        album = self._albums[np.searchsorted(self._cumulative, draw * self._cumulative[-1])]
         height, width = shape
         windows = [Window(0, 0, width, height)]
         if not plain and self._random.random() < self._recipe.augmentation.mosaic:

@@ -9,13 +9,12 @@ import torch
 from torch import Tensor
 
 from models.boxes import BoxFinder
-from models.datasets import examples, has_split
 from models.datasets.names import CLASSES
 from models.errors import ModelInputError
 from models.manifest import VERSION, Manifest, Model
 from models.networks.yolox.network import WithConfidences
 from models.runtimes.cpu import CpuRuntime
-from models.training.boxes.albums import Album, load_album
+from models.training.boxes.albums import Album, load_album, split_examples
 from models.training.boxes.batches import Batches
 from models.training.boxes.loss import box_loss, cover_loss
 from models.training.boxes.recipe import BoxRecipe, BoxSource
@@ -43,16 +42,17 @@ class BoxCourse:
         return Batches(self._recipe, albums, self._seed)
 
     def loss(self, trainer: Trainer) -> Tensor:
-        plain = self._recipe.is_plain(trainer.step)
-        batch = self._batches.batch(plain)
+        batch = self._batches.batch(trainer.step)
         labelled, crops, kinds, boxes = map(trainer.tensor, (batch.labelled, batch.crops, batch.kinds, batch.boxes_px))
         truth = Truth(labelled, crops, kinds, boxes, batch.images.shape[1:])
         output = trainer.forward(trainer.tensor(batch.images).float())
-        loss = box_loss(output, truth, with_l1=plain, least_cells=self._recipe.least_cells)
+        loss = box_loss(
+            output, truth, with_l1=self._recipe.is_plain(trainer.step), least_cells=self._recipe.least_cells
+        )
         return loss + self._recipe.cover_weight * cover_loss(output, trainer.tensor(batch.cover), labelled)
 
     def export(self, int8: bool) -> Model:
-        """Always FP32: the image is so small that INT8 would save little."""
+        """Always FP32, which is quick enough on so small an image."""
         recipe = self._recipe
         graph = to_onnx(WithConfidences(self.network), recipe.tiling, "boxes", {1: "cells"})
         manifest = Manifest(
@@ -71,9 +71,9 @@ class BoxCourse:
         """The thresholds are chosen here too."""
         recipe, finder = self._recipe, cpu_finder(model)
         tried = {
-            f"{folder.name}/val": try_out(finder, load_album(source, examples(folder, "val"), None))
+            f"{folder.name}/val": try_out(finder, load_album(source, chosen, None))
             for source, folder in zip(recipe.sets, self._folders, strict=False)
-            if has_split(folder, "val")
+            if (chosen := split_examples(source, folder, "val"))
         }
         thresholds: dict[str, float] = {
             kind: recipe.thresholds.get(kind)
@@ -88,7 +88,8 @@ class BoxCourse:
 
 def training_albums(sources: Sequence[BoxSource], folders: Sequence[Path], max_px: int) -> list[Album]:
     return [
-        load_album(source, examples(folder, "train"), max_px) for source, folder in zip(sources, folders, strict=True)
+        load_album(source, split_examples(source, folder, "train"), max_px)
+        for source, folder in zip(sources, folders, strict=True)
     ]
 
 

@@ -9,7 +9,7 @@ from models.manifest import Probability, Tiling
 from models.networks.yolox.context import Context
 from models.networks.yolox.network import STRIDES, Yolox
 from models.networks.yolox.sizes import SIZES, SizeName
-from models.training.recipe import Count, Recipe, Share, Source, Table
+from models.training.recipe import Count, Recipe, Share, Source, Table, Whole
 
 Side = Annotated[int, msgspec.Meta(ge=2 * STRIDES[-1], le=4096, multiple_of=STRIDES[-1])]
 
@@ -26,10 +26,13 @@ class BoxSource(Source, frozen=True):
     """A set speaks only for the classes that it has labels of, and for those declared `absent` from it.
 
     `skip` has the stems of the images of which that isn't true. `zoom` applies after shrinking to `max_px`.
+    An `unlabelled` set is only images, in a folder for each split. A set is drawn from `from_step` on.
     """
 
     absent: tuple[Kind, ...] = ()
     skip: tuple[str, ...] = ()
+    unlabelled: bool = False
+    from_step: Whole = 0
 
 
 class Augmentation(Table, frozen=True):
@@ -62,6 +65,10 @@ class BoxRecipe(Recipe, frozen=True, tag="boxes"):
     cover_weight: Annotated[float, msgspec.Meta(ge=0)] = 0.0
     stray_cost: Annotated[float, msgspec.Meta(ge=0)] = 2.0
     thresholds: dict[Kind, Probability] = msgspec.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if all(source.from_step for source in self.sets):
+            raise ValueError("one set must have no from_step")
 
     @property
     def tiling(self) -> Tiling:

@@ -1,4 +1,5 @@
 import cv2
+import msgspec
 import numpy as np
 
 from models.datasets.example import Thing
@@ -20,7 +21,7 @@ def batch(augmentation: Augmentation, plain: bool = False, seed: int = 0) -> Bat
     albums = [album("crack"), album("cable")]
     sets = tuple(each.source for each in albums)
     recipe = BoxRecipe(name="test", sets=sets, batch=40, crops_px=((128, 96),), augmentation=augmentation)
-    return Batches(recipe, albums, seed).batch(plain)
+    return Batches(recipe, albums, seed).batch(recipe.steps - 1 if plain else 0)
 
 
 def test_boxes_stay_tight_on_their_things_through_mosaics_and_warps() -> None:
@@ -63,3 +64,9 @@ def test_the_cover_follows_the_thing_and_not_its_box() -> None:
     cover = made.cover[made.crops, made.kinds]
     assert (darkest[cover == ON_THING] < -70).mean() > 0.95
     assert (darkest[cover == IN_BOX] < -100).mean() < 0.02
+
+
+def test_a_late_set_waits_for_its_step() -> None:
+    albums = [album("crack"), msgspec.structs.replace(album("cable"), source=BoxSource("cable", from_step=5))]
+    batches = Batches(BoxRecipe(name="test", sets=(albums[0].source,), crops_px=((64, 64),)), albums, 0)
+    assert [len(set(batches.batch(step).kinds)) for step in (4, 5)] == [1, 2]
