@@ -1,6 +1,7 @@
 """How a failure is put to the user."""
 
 import os
+import sqlite3
 import traceback
 
 from calibration.errors import InputError
@@ -24,5 +25,7 @@ def describe(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, sqlite3.OperationalError):
+        return f"The result can't be written: {error}. Check its disk, and replay the run."
     cause = str(error).strip().partition("\n")[0]
     return f"Unexpected {type(error).__name__}: {cause}. Set TUNNELRIG_DEBUG=1 to see where."

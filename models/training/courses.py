@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-import msgspec
 import torch
 
-from models.errors import ModelInputError
 from models.manifest import Model
+from models.settings import read_settings
 from models.training.boxes.course import BoxCourse
 from models.training.boxes.recipe import BoxRecipe
 from models.training.cracks.course import CrackCourse
@@ -34,12 +33,7 @@ class Course(Protocol):
 
 
 def load_recipe(path: Path) -> AnyRecipe:
-    try:
-        recipe: AnyRecipe = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=AnyRecipe)
-    except OSError as error:
-        raise ModelInputError(f"{path}: {error.strerror}. Check the path.") from error
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise ModelInputError(f"{path}: {error}. Correct the recipe.") from error
+    recipe: AnyRecipe = read_settings(path, AnyRecipe)
     return recipe
 
 

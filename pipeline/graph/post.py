@@ -1,5 +1,6 @@
 """A place in the graph, and the successive processes that fill it."""
 
+import contextlib
 import multiprocessing
 import os
 import signal
@@ -18,6 +19,7 @@ from pipeline.graph.table import Node, Role, Workers
 from pipeline.graph.worker import Assignment, work
 
 RESTARTS = 5
+_SERVER_LOST = 255  # reported for every worker, alive or not, if the fork server dies
 RESTART_WINDOW_S = 60
 _START_PATIENCE_S = 1800  # building a TensorRT engine takes minutes
 
@@ -29,6 +31,10 @@ _PROCESSES = multiprocessing.get_context("forkserver")
 def start_fork_server(modules: list[str]) -> None:
     _PROCESSES.set_forkserver_preload(["__main__", "pipeline.graph.worker", *modules])
     os.environ["PYTHONSAFEPATH"] = "1"  # or a models.py in the current folder would be taken for ours
+    _keep_fork_server()
+
+
+def _keep_fork_server() -> None:
     resource_tracker.ensure_running()
     # Ctrl-C and a lost terminal reach the whole process group. Only the supervisor may act on them.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})
@@ -65,6 +71,7 @@ class Post:
         self._deaths: deque[float] = deque(maxlen=RESTARTS + 1)
 
     def launch(self, address: str) -> None:
+        _keep_fork_server()
         self._launches += 1
         self.identity = f"{self.title}/{self._launches}".encode()
         context = msgspec.structs.replace(self._context, state=self.state)
@@ -88,8 +95,9 @@ class Post:
     def retire(self) -> BaseProcess | None:
         """Ends its process, which the caller is to join."""
         process, self.process, self.identity, self.phase = self.process, None, b"", Phase.DONE
-        if process:
-            process.kill()
+        if process and process.pid and process.exitcode in (None, _SERVER_LOST):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process.pid, signal.SIGKILL)
         return process
 
     def reopen(self) -> bool:

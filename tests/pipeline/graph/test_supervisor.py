@@ -69,6 +69,15 @@ def test_killing_workers_mid_run_loses_no_frame_and_changes_no_row(small_demo, s
     assert "128 frames whole + 0 lost" in tunnelrig("verify", tmp_path / "run").stdout
 
 
+def test_killing_the_fork_server_replaces_every_worker_and_changes_no_row(small_demo, tmp_path):
+    process = start("replay", small_demo / "run", "--out", tmp_path, "--speed", 15)
+    wait_for(lambda: analysed(tmp_path))
+    (server,) = (pid for pid, title in descendants(process.pid).items() if "multiprocessing.forkserver" in title)
+    os.kill(server, signal.SIGKILL)
+    assert "source-8 was restarted" in finish(process)
+    assert register(tmp_path) == register(small_demo / "result")
+
+
 def test_a_worker_that_keeps_dying_fails_the_job(small_demo, tmp_path):
     process = start("replay", small_demo / "run", "--out", tmp_path, "--speed", 1)
     wait_for(lambda: analysed(tmp_path))
