@@ -17,6 +17,7 @@ from models.presets import Preset
 from models.runtimes.choice import Backend, open_runtime
 from models.runtimes.interface import Runtime
 from models.tracing import Logits, draw_mask, trace
+from models.verdict import is_look_alike
 
 # Mirroring top to bottom, mirroring left to right, and transposing: the eight ways to lay an image down.
 _TURNS = [(0, 0, 0), (1, 1, 1), (0, 1, 0), (1, 0, 1), (1, 1, 0), (0, 0, 1), (1, 0, 0), (0, 1, 1)]
@@ -60,8 +61,10 @@ class Analyser:
         boxes = [box for box in self._context.boxes(image) if box.kind in kinds] if self._context else []
         if not self._finders:
             return Findings([], boxes), None
-        logits = self._logits(image)
-        return Findings(trace(logits, self._preset.decision), boxes), logits
+        logits, decision = self._logits(image), self._preset.decision
+        traced = trace(logits, decision)
+        cracks = [crack for crack in traced if crack.confidence >= decision.sure or not is_look_alike(crack, boxes)]
+        return Findings(cracks, boxes), logits
 
     def _logits(self, image: Grey) -> Logits:
         turns = _TURNS[: self._preset.turns]

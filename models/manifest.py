@@ -18,11 +18,13 @@ Scores = dict[str, dict[str, float]]  # by set, then by score
 
 class Decision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Pixels above `threshold` form candidates. One is a crack if, summed along its centreline,
-    probability in excess of `doubt` reaches `evidence_px`: a faint crack has to be long."""
+    probability in excess of `doubt` reaches `evidence_px`: a faint crack has to be long.
+    In a preset, one that is smooth or lies along a joint or cable also needs a mean probability of `sure`."""
 
     threshold: Probability = 0.4
     doubt: Probability = 0.6
     evidence_px: Annotated[float, msgspec.Meta(ge=0)] = 8.0
+    sure: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
 
 
 class Tiling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -30,6 +30,7 @@ class Motion(Event, frozen=True):
     """The position between triggers, several times a second, from each encoder that there is.
 
     `count` is on the scale of `Trigger.count`, and so is `check_count`, from a cross-check encoder.
+    It comes only after every earlier Trigger.
     """
 
     count: int

@@ -15,7 +15,7 @@ NO_FRAME = "no frame arrived"
 DISCONNECTED = "camera disconnected"
 
 _MARGIN_NS = 1_000_000  # the camera's delay from pulse to exposure
-_REPORT_NS = 500_000_000  # by then the controller has repeated any report that was lost
+_REPORT_NS = 100_000_000  # the doubt in a Motion's time, and in that of the next trigger
 _TRANSFER_NS = 1_000_000_000  # by then a frame has reached the host
 _NEARLY_NS = 50_000_000
 _STRIKES = 3  # triggers that pass among exposures that fit none of them before the camera's clock is doubted

@@ -18,11 +18,13 @@ class Source(Table, frozen=True):
     """A labelled set. It is drawn from in proportion to `weight`, and enlarged by a factor within `zoom`.
 
     `shrink` first averages that many pixels each way into one, which makes its cracks finer and fainter.
+    A set that isn't `complete` has cracks with no label, so its background counts for less and isn't mined.
     """
 
     name: str
     weight: Positive = 1.0
     shrink: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
+    complete: bool = True
     zoom: tuple[Positive, Positive] = (0.7, 1.4)
 
 

@@ -109,7 +109,8 @@ class Follower:
             self._beat_now()
         if not self._awaits_zero:
             self._bridge.counted(fix)
-            self.found.append(fix)
+            if not self._ledger.missing:  # a Motion vouches that every earlier trigger has been told
+                self.found.append(fix)
         self._chase(status, fix)
         self._obeyed = status.mode == self._mode
 

@@ -13,6 +13,7 @@ from rig.run.verify import verify
 from sim.bench.scenario import Scenario
 from sim.bench.wiring import Bench
 from sim.gentl.images import read_stamp
+from sim.gentl.model import Outcome
 
 _TIME_MARGIN_NS = 1_000_000
 _COUNT_MARGIN = 2
@@ -97,6 +98,12 @@ class Judge:
 
     def _account(self) -> Iterator[str]:
         yield from self._verdict.damage
+        served = self._bench.served
+        if len(served) == self._verdict.triggers and "kill" not in self._kinds:
+            for emulated, camera in enumerate(self._bench.emulated):
+                sent = {number for number, each in enumerate(served) if each.outcomes[emulated] is Outcome.DELIVERED}
+                if dropped := sent - self._run.frames(camera).keys():
+                    yield f"{len(dropped)} frames reached the host and weren't recorded, from trigger {min(dropped)}"
         if "--record-only" in self._scenario.arguments:
             return
         summary = json.loads((self._out / "result" / "summary.json").read_bytes())

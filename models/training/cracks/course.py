@@ -17,7 +17,7 @@ from models.manifest import VERSION, Manifest, Model
 from models.networks.linenet import LineNet
 from models.runtimes.cpu import CpuRuntime
 from models.scores import evaluate
-from models.training.cracks.crops import CENTRELINE, Batch, Crops, Spot
+from models.training.cracks.crops import BODY, CENTRELINE, CLEAR, DOUBTED, Batch, Crops, Spot
 from models.training.cracks.recipe import CrackRecipe
 from models.training.export import to_onnx
 from models.training.quantise import LOGIT_STEP, quantise
@@ -29,6 +29,7 @@ _HARD_SPOTS = 3000
 _MINED_SHARE = 0.7
 _CALIBRATION_BATCHES = 12
 _LABEL_SLACK_PX = 8
+_DOUBTED_WEIGHT = 0.15
 
 
 class CrackCourse:
@@ -106,7 +107,7 @@ class CrackCourse:
             for _ in range(min(recipe.stage_one_steps, _HARD_SPOTS * 2 // recipe.batch)):
                 batch = self._crops.batch([self._crops.spot(0) for _ in range(recipe.batch)])
                 areas = _false_areas(*self._forward(trainer, batch), recipe.network.cell).tolist()
-                found += zip(areas, batch.spots, (labels.any() for labels in batch.labels), strict=True)
+                found += zip(areas, batch.spots, (labels.max() >= BODY for labels in batch.labels), strict=True)
         self.network.train()
         wrong = sorted(((area, spot) for area, spot, cracked in found if area and not cracked), key=lambda x: x[0])
         self._hard.extend(spot for _, spot in wrong[round(len(wrong) * (1 - _MINED_SHARE)) :])
@@ -120,9 +121,10 @@ class CrackCourse:
 
 
 def crack_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    body, line = (labels > 0).float(), (labels == CENTRELINE).float()
-    probability = logits.sigmoid()
-    entropy = functional.binary_cross_entropy_with_logits(logits, body)
+    body, line = (labels >= BODY).float(), (labels == CENTRELINE).float()
+    weight = torch.where(labels == DOUBTED, _DOUBTED_WEIGHT, 1.0)
+    probability = logits.sigmoid() * weight
+    entropy = functional.binary_cross_entropy_with_logits(logits, body, weight)
     dice = 1 - (2 * (probability * body).sum() + 1) / (probability.sum() + body.sum() + 1)
     # Area favours wide cracks. This term gives every metre of crack the same worth.
     missed = (line * (1 - probability)).sum() / (line.sum() + 1)
@@ -130,8 +132,8 @@ def crack_loss(logits: Tensor, labels: Tensor) -> Tensor:
 
 
 def _false_areas(logits: Tensor, labels: Tensor, cell: int) -> Tensor:
-    """For each crop, the pixels taken for crack that are nowhere near a label."""
+    """For each crop, the pixels taken for crack where the labels say that there is none."""
     block = _LABEL_SLACK_PX // cell
     labelled = functional.max_pool2d(labels.amax(3)[:, None].float(), block)
     claimed = functional.avg_pool2d((logits > 0).sum(3)[:, None].float(), block) * block**2
-    return (claimed * (functional.max_pool2d(labelled, 3, 1, 1) == 0)).sum((1, 2, 3))
+    return (claimed * (functional.max_pool2d(labelled, 3, 1, 1) == CLEAR) * (labelled == CLEAR)).sum((1, 2, 3))

@@ -17,12 +17,13 @@ from models.skeleton import skeletonise
 from models.training.cracks.recipe import CrackRecipe
 from models.training.recipe import Source
 
-BODY, CENTRELINE = 1, 2
+DOUBTED, CLEAR, BODY, CENTRELINE = range(4)
+_INSPECTED_PX = 21  # whoever drew a label looked at this much around it
 _WIDEST_GRAFT = 0.1  # of the crop's area
 
 
 class Picture:
-    """An image in memory, with labels of 0, BODY and CENTRELINE."""
+    """An image in memory, with a label from DOUBTED to CENTRELINE for each pixel."""
 
     def __init__(self, example: Example, source: Source, thinnest_px: int) -> None:
         self.zoom = source.zoom
@@ -31,7 +32,9 @@ class Picture:
             self.image, mask = _shrunk(self.image, source.shrink), _shrunk(mask * np.uint8(255), source.shrink) > 0
         line = skeletonise(mask).view(np.uint8)
         pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (thinnest_px, thinnest_px))
-        self.labels = (mask | (cv2.dilate(line, pen) > 0)) + line
+        body = (mask | (cv2.dilate(line, pen) > 0)).view(np.uint8)
+        clear = 1 if source.complete else cv2.dilate(body, np.ones((_INSPECTED_PX, _INSPECTED_PX), np.uint8))
+        self.labels = np.asarray(clear + body + line, np.uint8)
         self.on_crack = np.argwhere(line)[::8, ::-1]
 
 
@@ -94,8 +97,8 @@ class Crops:
         """Puts real cracks on other real backgrounds, so that neither can be learnt as a sign of the other."""
         cracks, donor = np.empty_like(labels), np.empty_like(contrast)
         local_contrast(self._cut(self.spot(1), cracks), donor)
-        if 0 < np.count_nonzero(cracks) < _WIDEST_GRAFT * cracks.size:
-            share = cv2.GaussianBlur((cracks > 0).astype(np.float32), (7, 7), 1.2) * self.random.uniform(0.7, 1.4)
+        if 0 < np.count_nonzero(cracks >= BODY) < _WIDEST_GRAFT * cracks.size:
+            share = cv2.GaussianBlur((cracks >= BODY).astype(np.float32), (7, 7), 1.2) * self.random.uniform(0.7, 1.4)
             grafted = (contrast + np.float32(LEVELS)) * (1 + np.minimum(share, 1) * donor / LEVELS) - LEVELS
             contrast[:] = np.rint(grafted).clip(-LEVELS, LEVELS - 1)
             np.maximum(labels, cracks, out=labels)

@@ -138,6 +138,19 @@ def test_lost_reports_and_line_noise_cost_nothing(rig: Rig, board: Board) -> Non
     assert bench.alarms() == ["line_noise"]
 
 
+def test_no_motion_overtakes_a_trigger_whose_report_is_late(rig: Rig, board: Board) -> None:
+    bench = started(rig(trigger={"pitch_m": 0.5}), steady(2), board, 0.1)
+    bench.controller.drop_reports(12)
+    bench.run(2.0)
+    latest_ns = 0
+    for event in bench.events:
+        if isinstance(event, Motion):
+            latest_ns = event.time_ns
+        elif isinstance(event, Trigger):
+            assert event.time_ns > latest_ns - 20_000_000
+    assert len(bench.triggers) >= 7
+
+
 def test_reports_older_than_the_history_are_estimated(rig: Rig, board: Board) -> None:
     bench = started(rig(trigger={"pitch_m": 0.01}), steady(1.5), board, 0.1)
     bench.controller.set_mute(True)

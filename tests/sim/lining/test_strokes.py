@@ -14,9 +14,7 @@ SIDE_PX = 160
 
 @pytest.mark.parametrize("width_mm", [0.1, 0.3, 1.0, 3.0])
 @pytest.mark.parametrize("angle_deg", [0, 7, 30, 45, 90, 121])
-def test_a_line_is_a_blurred_bar_of_its_true_width_in_any_direction(
-    width_mm: float, angle_deg: float
-) -> None:
+def test_a_line_is_a_blurred_bar_of_its_true_width_in_any_direction(width_mm: float, angle_deg: float) -> None:
     view = FlatView(M_PER_PX, SIDE_PX)
     canvas = Canvas(Window(view, 0, 0, SIDE_PX, SIDE_PX), 0, 17)
     canvas.image = np.ones((SIDE_PX, SIDE_PX), np.float32)
