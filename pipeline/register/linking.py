@@ -10,17 +10,13 @@ from scipy.spatial import KDTree
 from calibration.tunnel import Points
 from pipeline.register.patch import Patch
 
-MAX_GAP_M = 0.35
+MAX_GAP_M = 0.28
 
 _FORK_GAP_M = 0.020  # from a branch's tip to its trunk; parallel cracks 30 mm apart stay two
-_SHORT_GAP_M = 0.050
-_OPEN_GAP_M = 0.15  # too faint to see; any longer gap must be behind a fitting
-_SHORT_GAP_COS = 0.5
-_LONG_GAP_COS = 0.85
-_HIDDEN_GAP_COS = 0.7
+_OPEN_GAP_M = 0.14  # too faint to see, or in a bolt pocket; any longer gap must be behind a fitting
+_FACING_COS = 0.6
 _SIDESTEP_M = 0.025
-_WANDER = 0.25  # a crack's heading holds only roughly, so a longer gap may add this much of itself sideways
-_HIDDEN_WANDER = 0.45
+_WANDER = 0.45  # a crack's heading holds only roughly, so a longer gap may add this much of itself sideways
 _FITTING_MARGIN_M = 0.02
 _HIDDEN_SHARE = 0.7
 _BESIDE_M = 0.05
@@ -82,14 +78,12 @@ def _facing(a: Patch, b: Patch, shift: Points) -> Links:
     ahead_m = np.minimum((gap * onward).sum(axis=1), -(gap * back).sum(axis=1))
     common = onward - back
     sidestep_m = np.abs(gap[:, 0] * common[:, 1] - gap[:, 1] * common[:, 0]) / (np.hypot(*common.T) + 1e-9)
-
-    def aligned(cos: float, wander: float) -> NDArray[np.bool_]:
-        return np.asarray((ahead_m >= cos * gap_m) & (sidestep_m <= np.maximum(_SIDESTEP_M, wander * gap_m)))
-
-    linked = (gap_m <= _SHORT_GAP_M) & aligned(_SHORT_GAP_COS, 0)
-    linked |= (gap_m <= _OPEN_GAP_M) & aligned(_LONG_GAP_COS, _WANDER)
-    doubtful = np.flatnonzero(aligned(_HIDDEN_GAP_COS, _HIDDEN_WANDER) & ~linked)
-    steps = a.tips[i[doubtful], None] + gap[doubtful, None] * np.linspace(0, 1, 10)[:, None]
+    facing = (gap_m > 0) & (ahead_m >= _FACING_COS * gap_m) & (sidestep_m <= np.maximum(_SIDESTEP_M, _WANDER * gap_m))
+    long = np.flatnonzero(facing & (gap_m > _OPEN_GAP_M))
+    steps = a.tips[i[long], None] + gap[long, None] * np.linspace(0, 1, 10)[:, None]
     hidden = _within(steps, np.concatenate([a.fittings, b.fittings + shift]), _FITTING_MARGIN_M)
-    linked[doubtful] = hidden.mean(axis=1) >= _HIDDEN_SHARE
-    return set(zip(a.tip_owners[i[linked]].tolist(), b.tip_owners[j[linked]].tolist(), strict=True))
+    facing[long] = hidden.mean(axis=1) >= _HIDDEN_SHARE
+    # Each end takes only its straightest partner, so cracks that pass behind one cable side by side stay two.
+    order = np.flatnonzero(facing)[np.lexsort((j[facing], i[facing], sidestep_m[facing]))]
+    best = np.concatenate([order[np.unique(tips[order], return_index=True)[1]] for tips in (i, j)])
+    return set(zip(a.tip_owners[i[best]].tolist(), b.tip_owners[j[best]].tolist(), strict=True))

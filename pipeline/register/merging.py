@@ -22,6 +22,7 @@ from rig.run.manifest import Manifest
 # A shorter line is more often a blemish than a crack. The lesser of the two applies.
 SHORTEST_M = 0.050
 SHORTEST_PX = 100
+SURE = 0.95  # a line that the model is less sure of must be twice that long
 
 BESIDE_SEEPAGE = "next to seepage"
 
@@ -95,9 +96,9 @@ class Merger:
         whole: list[Points] = []
         for lines in sorted(sightings, key=length_m, reverse=True):
             whole += unseen(lines, whole, first.reach_m)
-        if length_m(whole) < min(SHORTEST_M, SHORTEST_PX * first.m_per_px):
-            return None
         confidence = round(float(np.average(confidences, weights=weights)), 2)
+        if length_m(whole) < min(SHORTEST_M, SHORTEST_PX * first.m_per_px) * (1 if confidence >= SURE else 2):
+            return None
         defect = measure(_name("C", parts[0]), "crack", whole, confidence, self._manifest)
         return defect if self._wet.isdisjoint(parts) else replace(defect, row=replace(defect.row, note=BESIDE_SEEPAGE))
 

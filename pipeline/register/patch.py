@@ -14,7 +14,7 @@ from pipeline.register.records import Line, Located
 _SAME_CRACK_M = 0.010  # two sightings this close are of one crack
 _SAME_CRACK_PX = 3
 _SPACING_PX = 5
-_HEADING_M = 0.040  # the heading at a crack's end is taken over this much of it
+_HEADING_M = 0.080  # the heading at a crack's end is taken over this much of it
 
 
 def resample(line: Line | Points, spacing_m: float) -> Points:

@@ -86,6 +86,11 @@ def test_parallel_cracks_30_mm_apart_stay_two():
     assert [row.length_mm for row in rows] == pytest.approx([2000, 2000], rel=0.01)
 
 
+def test_parallel_cracks_that_both_have_a_gap_stay_two():
+    lines = [[(start, round_m), (start + 0.15, round_m)] for start in (101.3, 101.55) for round_m in (1, 1.03)]
+    assert [row.length_mm for row in rows_for(lines)] == pytest.approx([300, 300], rel=0.03)
+
+
 def test_a_branch_adds_to_its_trunk():
     (row,) = rows_for([[(100.5, 1), (102, 1)], [(101.1, 1.015), (101.1, 1.5)]])
     assert row.length_mm == pytest.approx(1985, rel=0.02)
