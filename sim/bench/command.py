@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -60,6 +61,12 @@ class Command:
                 stage = title.partition("-")[0]
                 used[stage] = used.get(stage, 0) + (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
         return used
+
+    def interrupt_twice(self) -> None:
+        """As Ctrl-C does: the recording is finished, and the analysis is left."""
+        for _ in range(2):
+            self._process.send_signal(signal.SIGINT)
+            time.sleep(0.5)
 
     def kill(self) -> None:
         """Every process at once, as a power cut would."""

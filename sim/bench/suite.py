@@ -118,7 +118,8 @@ class _Trial:
         else:
             figures = self._drive()
         output, status = self._command.output, self._command.status
-        if status != expect.status and all(fault.kind != "power_cut" for fault in scenario.faults):
+        cut_short = self._ramp or any(fault.kind == "power_cut" for fault in scenario.faults)
+        if status != expect.status and not cut_short:
             self._failures.append(f"exit status {status}: {output.strip().rpartition(chr(10))[2]}")
         self._failures += [f"it never said {text!r}" for text in expect.says if text not in output]
         return Outcome(scenario.name, time.monotonic() - self._began, figures, self._failures, output)
@@ -147,7 +148,10 @@ class _Trial:
                     self._ramp.follow(elapsed_s, run, self._command) if self._ramp else elapsed_s < scenario.duration_s
                 ):
                     break
-        self._command.type("stop")
+        if self._ramp:
+            self._command.interrupt_twice()
+        else:
+            self._command.type("stop")
         self._wait(run)
         if not bench.set_off_ns or not (self._folder / "run").exists():
             self._failures.append("the run never started")
