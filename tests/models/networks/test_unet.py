@@ -47,6 +47,7 @@ def test_the_full_size_unet_has_its_31_million_parameters():
 def test_the_exported_network_computes_what_torch_does(build):
     torch.manual_seed(0)
     network, image = build(), torch.randint(-60, 60, (1, 64, 64), dtype=torch.int8)
+    torch.nn.init.normal_(network.head.weight)
     for _ in range(30):
         network(image.float())
     graph = to_onnx(network, Tiling(max_px=64, margin_px=0, fixed=True), "logits", {})

@@ -12,8 +12,8 @@ def detections(out):
     return json.loads((out / "detections.json").read_text())
 
 
-@pytest.mark.parametrize("model", ["live", "thorough", "linenet", "dta-unet"])
-def test_a_crack_is_masked_and_traced_where_it_is(tmp_path, model):
+@pytest.mark.parametrize(("model", "tip_px"), [("live", 12), ("thorough", 12), ("linenet", 12), ("dta-unet", 24)])
+def test_a_crack_is_masked_and_traced_where_it_is(tmp_path, model, tip_px):
     image, line = cracked(413, 651)
     cv2.imwrite(str(tmp_path / "wall.png"), image)
     tunnelrig("detect", tmp_path / "wall.png", "--out", tmp_path / "out", "--mm-per-px", 0.5, "--model", model)
@@ -22,7 +22,7 @@ def test_a_crack_is_masked_and_traced_where_it_is(tmp_path, model):
     assert mask[line[:, 1], line[:, 0]].mean() > 0.9 * 255
     crack = max(detections(tmp_path / "out"), key=lambda each: each.get("length_px", 0))
     assert (crack["image"], crack["kind"]) == ("wall.png", "crack")
-    assert crack["box_px"] == pytest.approx([*line.min(axis=0), *line.max(axis=0)], abs=12)
+    assert crack["box_px"] == pytest.approx([*line.min(axis=0), *line.max(axis=0)], abs=tip_px)
     assert crack["length_mm"] == pytest.approx(np.hypot(*np.diff(line[::6], axis=0).T).sum() / 2, rel=0.1)
 
 

@@ -18,7 +18,7 @@ def sources(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
 @needs_compiler
 def test_the_compiler_is_needed_only_when_the_sources_change(sources: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     library = compiler.compiled_producer()
-    monkeypatch.setattr(shutil, "which", lambda name: None)
+    monkeypatch.setenv("PATH", "")
     assert compiler.compiled_producer() == library
     (sources / "only.c").write_text("int answer = 2;\n")
     with pytest.raises(compiler.BuildError, match="cc is not installed"):
