@@ -13,7 +13,7 @@ from pipeline.register.patch import Patch
 MAX_GAP_M = 0.28
 
 _FORK_GAP_M = 0.020  # from a branch's tip to its trunk; parallel cracks 30 mm apart stay two
-_OPEN_GAP_M = 0.14  # too faint to see, or in a bolt pocket; any longer gap must be behind a fitting
+_OPEN_GAP_M = 0.18  # too faint to see, or in a bolt pocket; any longer gap must be behind a fitting
 _FACING_COS = 0.6
 _SIDESTEP_M = 0.025
 _WANDER = 0.45  # a crack's heading holds only roughly, so a longer gap may add this much of itself sideways
