@@ -5,8 +5,6 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-import msgspec
-
 from models.presets import load_preset
 from pipeline.graph.messages import Message
 from pipeline.graph.plan import Context, Plan
@@ -59,11 +57,12 @@ class Job:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def run(self, problems: Callable[[], list[str]] = list) -> Summary:
-        """`problems` is asked at the end for any that the caller knows of."""
+    def run(self, triggers: int | None) -> Summary:
+        """`triggers` is how many there should be, where that is known."""
         self.supervisor.run(self._clear_result)
         summary = self.tally.summary(self._model)
-        summary = msgspec.structs.replace(summary, problems=summary.problems + problems())
+        if triggers is not None and self.tally.triggers < triggers:
+            summary.problems.append(f"Stopped after {self.tally.triggers} of {triggers} triggers.")
         if self._result:
             self._result.summarise(summary)
             write_all(self._result)

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
 from pipeline.register.files import write_lines, write_rows
-from pipeline.register.measuring import measure, measure_area
+from pipeline.register.measuring import measure, measure_area, spans
 from pipeline.register.patch import resample
 from pipeline.register.records import Defect, Kind, Row
 from rig.events import Trigger
@@ -57,12 +57,10 @@ def imaged_truth(drawn: Iterable[Drawn], manifest: Manifest, triggers: Sequence[
         widths: list[float] = []
         for index, path in enumerate(defect.paths):
             inside = is_imaged(path)
-            edges = np.flatnonzero(np.diff(inside, prepend=False, append=False)).reshape(-1, 2)
-            lines += [np.add(path[a:b], (manifest.start.metres, 0)) for a, b in edges if b - a > 1]
+            lines += [np.add(path[span], (manifest.start.metres, 0)) for span in spans(inside)]
             widths += defect.widths_mm[index][inside].tolist() if defect.kind == "crack" else []
         if lines:
             name = f"T{len(truth) + 1}"
-            true = measure_area(name, defect.kind, np.concatenate(lines), None, manifest)
             if widths:
                 sizes = {
                     "width_mm": round(float(np.median(widths)), 2),
@@ -70,6 +68,8 @@ def imaged_truth(drawn: Iterable[Drawn], manifest: Manifest, triggers: Sequence[
                 }
                 true = measure(name, defect.kind, lines, None, manifest)
                 true = Defect(msgspec.structs.replace(true.row, **sizes), true.lines)
+            else:
+                true = measure_area(name, defect.kind, np.concatenate(lines), None, manifest)
             truth.append(true)
     return sorted(truth, key=lambda defect: defect.row.chainage_start_m)
 

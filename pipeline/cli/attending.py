@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import click
@@ -17,7 +17,7 @@ from rig.events import Alarm
 _GAPS_SHOWN = 10
 
 
-def attend(job: Job, triggers: int | None = None, problems: Callable[[], list[str]] = list) -> Summary:
+def attend(job: Job, triggers: int | None = None) -> Summary:
     """`triggers` is how many there will be, where that is known."""
     tally = job.tally
 
@@ -26,15 +26,8 @@ def attend(job: Job, triggers: int | None = None, problems: Callable[[], list[st
             alarm = tally.notices.popleft()
             yield alarm.text if alarm.active else f"Cleared: {alarm.kind.replace('_', ' ')}, {alarm.device}"
 
-    def all_problems() -> list[str]:
-        stopped = triggers is not None and tally.triggers < triggers
-        return [
-            *([f"Stopped after {tally.triggers} of {triggers} triggers."] if stopped else []),
-            *problems(),
-        ]
-
     with showing(lambda: _status(job, triggers), notices), _stopping_on_signals(job):
-        return job.run(all_problems)
+        return job.run(triggers)
 
 
 def report(job: Job, summary: Summary) -> None:

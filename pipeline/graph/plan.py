@@ -2,7 +2,7 @@
 
 import pkgutil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -13,6 +13,8 @@ from rig.devices import Vehicle
 from rig.events import RateLimit
 from rig.picture import Quality
 from rig.run.manifest import Manifest
+
+S = TypeVar("S", bound=msgspec.Struct)
 
 
 class Devices(msgspec.Struct, frozen=True):
@@ -63,6 +65,10 @@ class Context(msgspec.Struct, frozen=True):
     def result(self) -> Path:
         assert self.plan.result is not None
         return Path(self.plan.result)
+
+    def restored(self, fresh: S) -> S:
+        """The predecessor's state or, with none, `fresh`."""
+        return msgspec.msgpack.decode(self.state, type=type(fresh)) if self.state else fresh
 
     def ring(self) -> Ring:
         return Ring(self.ring_spec)

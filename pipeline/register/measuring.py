@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
@@ -16,8 +17,19 @@ from rig.run.manifest import Manifest
 _STRAIGHT_M = 2e-5
 
 
+def steps_m(line: Points) -> Points:
+    steps: Points = np.hypot(*np.diff(line, axis=0).T)
+    return steps
+
+
 def length_m(lines: Sequence[Points]) -> float:
-    return float(sum(np.hypot(*np.diff(line, axis=0).T).sum() for line in lines))
+    return float(sum(steps_m(line).sum() for line in lines))
+
+
+def spans(chosen: NDArray[np.bool_]) -> list[slice]:
+    """Each run of chosen points that is long enough to be a line."""
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+    return [slice(start, stop) for start, stop in edges if stop - start > 1]
 
 
 def unseen(lines: list[Points], seen: list[Points], reach_m: float) -> list[Points]:
@@ -34,15 +46,14 @@ def unseen(lines: list[Points], seen: list[Points], reach_m: float) -> list[Poin
     bounds = np.cumsum([len(line) for line in lines])[:-1]
     stretches = []
     for line, found in zip(lines, np.split(nearest, bounds), strict=True):
-        edges = np.flatnonzero(np.diff(~beside[found], prepend=False, append=False)).reshape(-1, 2)
         # A stretch that never gets clear of the other lines is only a wobble where two of them meet.
-        stretches += [line[a:b] for a, b in edges if b - a > 1 and (found[a:b] == len(known)).any()]
+        stretches += [line[span] for span in spans(~beside[found]) if (found[span] == len(known)).any()]
     return stretches
 
 
 def measure(name: str, kind: Kind, lines: list[Points], confidence: float | None, manifest: Manifest) -> Defect:
     middles = np.concatenate([(line[1:] + line[:-1]) / 2 for line in lines])
-    steps = np.concatenate([np.hypot(*np.diff(line, axis=0).T) for line in lines])
+    steps = np.concatenate([steps_m(line) for line in lines])
     centre = np.average(middles, axis=0, weights=steps)
     points = np.concatenate(lines)
     low, high = points.min(axis=0).round(3).tolist(), points.max(axis=0).round(3).tolist()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
-from pipeline.register.measuring import length_m
+from pipeline.register.measuring import length_m, steps_m
 from pipeline.register.records import Line, Located
 
 _SAME_CRACK_M = 0.010  # two sightings this close are of one crack
@@ -20,7 +20,7 @@ _HEADING_M = 0.080  # the heading at a crack's end is taken over this much of it
 def resample(line: Line | Points, spacing_m: float) -> Points:
     """The line's own points, with more between them wherever they are further apart than `spacing_m`."""
     points = np.asarray(line, float)
-    parts = np.maximum(1, np.ceil(np.hypot(*np.diff(points, axis=0).T) / spacing_m))
+    parts = np.maximum(1, np.ceil(steps_m(points) / spacing_m))
     knots = np.concatenate([[0], np.cumsum(parts)])
     steps = np.arange(knots[-1] + 1)
     return np.column_stack([np.interp(steps, knots, axis) for axis in points.T])

@@ -27,8 +27,8 @@ class Detect(Stage):
         self._buffer = np.empty(max(context.ring_spec.slot_bytes), np.uint8)
         self._warnings: set[str] = set()
         self._analyser = Analyser(load_preset(plan.analysis.model), plan.analysis.backend, 1, self._warnings.add)
-        # The first frame of each size costs several times as much as the rest.
-        self._analyser.analyse(np.zeros((config.cameras[0].height, config.cameras[0].width), np.uint8))
+        # The first frame of each size costs several times as much as the rest. A black one would skip the box model.
+        self._analyser.analyse(np.full((config.cameras[0].height, config.cameras[0].width), 128, np.uint8))
 
     def start(self) -> Iterator[Message]:
         yield Analysing(self._analyser.backend)

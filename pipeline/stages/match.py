@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from pipeline.graph.messages import Accounted, Captured, Matched, Message, Quiet, Released
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
@@ -13,8 +11,7 @@ from rig.matching import Arrival, Matcher, Settled
 
 class Match(Stage):
     def __init__(self, context: Context) -> None:
-        fresh = Matcher.for_cameras(len(context.manifest.config.cameras))
-        self._matcher = msgspec.msgpack.decode(context.state, type=Matcher) if context.state else fresh
+        self._matcher = context.restored(Matcher.for_cameras(len(context.manifest.config.cameras)))
 
     def handle(self, message: Message) -> Iterator[Message]:
         before = self._accounted()

@@ -26,8 +26,7 @@ class Source(Stage):
     def __init__(self, context: Context) -> None:
         self._index = context.index
         self._ring = context.ring()
-        fresh = _State(list(range(self._ring.slots)))
-        self._state = msgspec.msgpack.decode(context.state, type=_State) if context.state else fresh
+        self._state = context.restored(_State(list(range(self._ring.slots))))
         self._cause = "its process was restarted" if context.state else NO_FRAME
         self._fetched_at = time.monotonic()
         self._camera = context.vehicle().camera(context.index)

@@ -22,7 +22,7 @@ class _State(msgspec.Struct):
 
 class Sync(Stage):
     def __init__(self, context: Context) -> None:
-        self._state = msgspec.msgpack.decode(context.state, type=_State) if context.state else _State()
+        self._state = context.restored(_State())
         self._live = context.plan.live
         self._device = context.vehicle().sync()
         self._device.open()

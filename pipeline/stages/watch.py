@@ -50,8 +50,7 @@ class Watch(Stage):
     def __init__(self, context: Context) -> None:
         self._context = context
         self._config = config = context.manifest.config
-        fresh = _State([_Camera() for _ in config.cameras], list(context.plan.rates))
-        self._state = msgspec.msgpack.decode(context.state, type=_State) if context.state else fresh
+        self._state = context.restored(_State([_Camera() for _ in config.cameras], list(context.plan.rates)))
         self._limit = speed_limits(config, self._state.rates)[0]
 
     def handle(self, message: Message) -> Iterator[Message]:
@@ -87,7 +86,7 @@ class Watch(Stage):
         kmh = speed_m_s(motions[-4:][0], motions[-1]) * 3.6
         allowed = self._limit.kmh * (_CLEAR_SHARE if ("overspeed", "vehicle") in self._state.raised else 1)
         yield from self._set("overspeed", "vehicle", kmh > allowed, f"Slow down: the safe speed is {self._limit}.")
-        # Frames that take half of the buffers' worth of travel to reach the disk are a sign of loss to come.
+        # Frames that take the buffers' worth of travel to reach the disk are a sign of loss to come.
         buffered_s = self._config.recording.buffer_frames * self._config.trigger.pitch_m / max(kmh / 3.6, 0.01)
         lag_s = statistics.median(camera.lag_s for camera in self._state.cameras)
         text = "Slow down: the disk or the processors can't record this fast."
