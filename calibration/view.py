@@ -12,6 +12,7 @@ import cv2
 import msgspec
 import numpy as np
 
+from calibration.gauge import Gauge
 from calibration.settings import Finite, Settings
 from calibration.tunnel import Points, Tunnel
 
@@ -36,6 +37,7 @@ class Optics(Settings, frozen=True):
     right_m: Finite = 0.0
     up_m: Finite = 0.0
     ahead_m: Finite = 0.0
+    gauge: Gauge = Gauge()
 
     @property
     def focal_px(self) -> float:

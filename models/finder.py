@@ -11,8 +11,9 @@ from models.contrast import local_contrast
 from models.errors import ModelInputError
 from models.images import Grey
 from models.manifest import Manifest, Tiling
+from models.marks import Logits
 from models.runtimes.interface import Runtime
-from models.tracing import Logits, draw_mask, trace
+from models.tracing import draw_mask, trace
 
 _SUREST = 1e-6
 
@@ -23,8 +24,8 @@ class CrackFinder:
         self.runtime = runtime
 
     def mask(self, image: Grey) -> Grey:
-        logits = self.logits(image)
-        return draw_mask(logits, self.manifest.decision, trace(logits, self.manifest.decision))
+        marks = self.logits(image).marks(self.manifest.decision.threshold)
+        return draw_mask(marks, trace(marks, self.manifest.decision))
 
     def logits(self, image: Grey) -> Logits:
         """Valid until the next call."""

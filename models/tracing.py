@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter, defaultdict
-from typing import Any
 
 import cv2
 import msgspec
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 
 from models.images import Grey
 from models.manifest import Decision
-from models.skeleton import Indices, Skeleton
+from models.marks import Marks
+from models.skeleton import Skeleton
 
 _SPUR_PX = 10  # a shorter side branch is a bump in the mask's outline
 _TOLERANCE_PX = 1.0  # straightens the pixel staircase, which would add up to 8% to a length
@@ -28,41 +28,9 @@ class Crack(msgspec.Struct, frozen=True):
         return sum(sum(map(math.dist, path, path[1:])) for path in self.paths)
 
 
-class Logits:
-    """A network's output for one image, as (rows, columns, cell²): each cell covers cell × cell pixels."""
-
-    def __init__(self, cells: NDArray[Any], step: float, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-        self._cells = cells
-        self._step = step
-        self._cell = math.isqrt(cells.shape[2])
-
-    def above(self, probability: float) -> tuple[Indices, Indices]:
-        """The y and x of the pixels more likely than that to be crack."""
-        level = math.log(probability / (1 - probability)) / self._step
-        # An integer threshold keeps the comparison in 8 bits.
-        found = np.flatnonzero(self._cells > (math.floor(level) if self._cells.dtype.kind == "i" else level))
-        row, column, down, across = np.unravel_index(found, (*self._cells.shape[:2], self._cell, self._cell))
-        ys, xs = row * self._cell + down, column * self._cell + across
-        inside = (ys < self.shape[0]) & (xs < self.shape[1])
-        return ys[inside], xs[inside]
-
-    def pixels(self) -> NDArray[np.float32]:
-        """The logit of each pixel, in the image's shape."""
-        rows, columns, cell = *self._cells.shape[:2], self._cell
-        image = self._cells.reshape(rows, columns, cell, cell).swapaxes(1, 2).reshape(rows * cell, -1)
-        logits: NDArray[np.float32] = np.multiply(image[: self.shape[0], : self.shape[1]], self._step, dtype=np.float32)
-        return logits
-
-    def probability(self, ys: Indices, xs: Indices) -> NDArray[np.float64]:
-        cell = self._cell
-        logits = self._cells[ys // cell, xs // cell, ys % cell * cell + xs % cell] * self._step
-        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float64)
-
-
-def trace(logits: Logits, decision: Decision) -> list[Crack]:
-    skeleton = Skeleton(*logits.above(decision.threshold), logits.shape)
-    probability = logits.probability(skeleton.ys, skeleton.xs)
+def trace(marks: Marks, decision: Decision) -> list[Crack]:
+    skeleton = Skeleton(marks.ys, marks.xs, marks.shape)
+    probability = 0.5 + 0.5 * np.tanh(marks.logits_at(skeleton.ys, skeleton.xs) / 2)
     points = np.column_stack([skeleton.xs, skeleton.ys]).astype(np.int32)
     cracks = []
     for paths in _connected(list(skeleton.paths())):
@@ -73,10 +41,10 @@ def trace(logits: Logits, decision: Decision) -> list[Crack]:
     return cracks
 
 
-def draw_mask(logits: Logits, decision: Decision, cracks: list[Crack]) -> Grey:
+def draw_mask(marks: Marks, cracks: list[Crack]) -> Grey:
     """255 on the full width of those cracks, and 0 elsewhere."""
-    mask = np.zeros(logits.shape, np.uint8)
-    ys, xs = logits.above(decision.threshold)
+    mask = np.zeros(marks.shape, np.uint8)
+    ys, xs = marks.ys, marks.xs
     mask[ys, xs] = 1
     for crack in cracks:
         cv2.floodFill(mask, None, crack.paths[0][0], (255,), flags=8)

@@ -6,12 +6,18 @@ from typing import Literal
 
 from models.errors import BackendError
 from models.manifest import Model
+from models.presets import Preset
 from models.runtimes.cpu import CpuRuntime
 from models.runtimes.engines import tensorrt_package
 from models.runtimes.gpu import TensorRtRuntime
 from models.runtimes.interface import Runtime
+from models.scanning import PlainScanner, Scanner
 
 Backend = Literal["auto", "cpu", "tensorrt"]
+
+
+def open_scanner(preset: Preset, backend: Backend, threads: int, warn: Callable[[str], None]) -> Scanner:
+    return PlainScanner(preset, lambda model: open_runtime(model, backend, threads, warn))
 
 
 def open_runtime(model: Model, backend: Backend, threads: int, warn: Callable[[str], None]) -> Runtime:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pipeline.cli import options
+from pipeline.cli import compiling, options
 
 if TYPE_CHECKING:
     from models.manifest import Scores
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _DATA_HELP = "A labelled set, or a folder of them."
 
 
-@click.group()
+@click.group(commands=compiling.COMMANDS)
 def model() -> None:
     """List, train, evaluate and export crack models."""
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli import options
+from pipeline.cli import options, serving
 
 
 @click.command()
@@ -14,6 +14,7 @@ from pipeline.cli import options
 @options.seed
 @options.config
 @options.analysis
+@serving.options
 def demo(
     out: Path | None, length: float, seed: int, config: Path | None, model: str | None, backend: str | None
 ) -> None:
@@ -49,6 +50,7 @@ def simulate(out: Path, length: float, seed: int, config: Path | None, **recordi
 @options.out("RESULT", "The result's folder.")
 @click.option("--speed", type=options.Quantity(0.01, 1000), metavar="KMH", help="[default: as fast as it can]")
 @options.analysis
+@serving.options
 def replay(run: Path, out: Path, speed: float | None, model: str | None, backend: str | None) -> None:
     """Analyse a recorded run, skipping no frame."""
     from pipeline.cli.attending import attend, report

@@ -1,35 +1,31 @@
 """The commands for the real vehicle, and for the bench that stands in for it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from pipeline.cli import options
-
-if TYPE_CHECKING:
-    from rig.run.manifest import Direction
+from pipeline.cli import options, placing, serving
 
 
 @click.command()
 @click.option("--config", type=options.FILE, required=True, metavar="rig.toml", help="The rig.")
-@click.option("--start", required=True, metavar="CHAINAGE", help="Where the cameras are now, such as K12+345.")
-@click.option("--direction", type=click.Choice(["increasing", "decreasing"], case_sensitive=False), required=True)
+@placing.options
 @options.out("DIR", "Gets DIR/run and DIR/result.")
 @click.option("--length", type=options.Quantity(0.01, 1e6), metavar="M", help="Stop by itself after this far.")
 @click.option("--record-only", is_flag=True, help="Leave the analysis for a replay.")
 @options.analysis
+@serving.options
 def run(
     config: Path,
-    start: str,
-    direction: "Direction",
     out: Path,
     length: float | None,
     record_only: bool,
-    **analysis: str | None,
+    model: str | None,
+    backend: str | None,
+    **place: Any,
 ) -> None:
     """Record and analyse a live run, until Ctrl-C."""
-    from calibration.chainage import read_chainage
     from pipeline.cli import markers
     from pipeline.cli.attending import attend, report
     from pipeline.graph.messages import Message, Stop
@@ -38,17 +34,16 @@ def run(
     from pipeline.preflight.verdict import measured_rates
     from rig.events import Trigger
     from rig.picture import read_baseline
-    from rig.run.manifest import Manifest
 
     rig = options.rig_config(config)
-    manifest = Manifest(rig, "vehicle", read_chainage(start), direction)
+    manifest = placing.manifest(rig, place)
     plan = Plan(
         run=str(out / "run"),
         devices=Devices("rig.vehicle:RealVehicle"),
         records=True,
         live=True,
         result=None if record_only else str(out / "result"),
-        analysis=options.overridden(rig.analysis, **analysis),
+        analysis=options.overridden(rig.analysis, model=model, backend=backend),
         rates=measured_rates(config),
         baseline=read_baseline(config),
     )
@@ -58,9 +53,7 @@ def run(
             job.supervisor.send(Stop())
 
     with Job(plan, manifest) as job:
-        written, metres = manifest.start.notation.write, manifest.start.metres
-        ahead = written(metres + manifest.sign * 100)
-        click.echo(f"From {written(metres)} ({metres:.3f} m), {direction}: 100 m on is {ahead}.")
+        click.echo(placing.echo(manifest))
         click.echo(markers.HELP)
         job.watchers.append(stop_at_length)
         markers.Keyboard(job).listen()

@@ -63,13 +63,13 @@ def check_analysis(config: RigConfig, frame: Pixels | None) -> Check:
     warnings: set[str] = set()
     try:
         with closing(Analyser(load_preset(settings.model), settings.backend, 0, warnings.add)) as analyser:
-            analyser.analyse(image)
+            list(analyser.analyse([image]))
             began = time.monotonic()
-            analyser.analyse(image)
+            list(analyser.analyse([image]))
             kmh = config.trigger.pitch_m * 3.6 / (time.monotonic() - began) / len(config.cameras)
     except (BackendError, ModelInputError) as error:
         return Check("analysis", "NO-GO", f"{error} Or change [analysis] in rig.toml.")
-    text = f"{settings.model} runs on {analyser.backend}, and falls behind above about {kmh:.0f} km/h"
+    text = f"{settings.model} runs on {analyser.scanner.backend}, and falls behind above about {kmh:.0f} km/h"
     return Check("analysis", "NOTE" if warnings else "OK", " ".join([*warnings, text]))
 
 

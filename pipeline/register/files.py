@@ -10,6 +10,7 @@ import msgspec
 
 from pipeline.register.records import Defect, Row
 from pipeline.register.result import Result
+from pipeline.review.decisions import reviewed
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def write_lines(path: Path, defects: Iterable[Defect]) -> None:
 
 
 def write_register(result: Result) -> None:
-    write_rows(result.folder / "register.csv", result.defects())
+    write_rows(result.folder / "register.csv", reviewed(result))
 
 
 def write_all(result: Result) -> None:

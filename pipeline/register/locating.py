@@ -1,30 +1,22 @@
 """Places what a frame showed on the unrolled lining."""
 
+from functools import partial
+
 import numpy as np
 
 from calibration.tunnel import Points
-from calibration.view import View
 from models.findings import FITTINGS
 from pipeline.register.records import Area, Line, Located, Observation, Piece
-from rig.run.manifest import Manifest
+from pipeline.track.survey import Survey
 
 
 class Locator:
-    def __init__(self, manifest: Manifest) -> None:
-        self._manifest = manifest
-        self._views: dict[tuple[int, int], View] = {}
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
 
     def locate(self, observation: Observation) -> Located:
-        frame, findings, manifest = observation.frame, observation.findings, self._manifest
-        if (key := (frame.camera, frame.height)) not in self._views:
-            self._views[key] = manifest.view(frame)
-        view = self._views[key]
-
-        def place(pixels: Points) -> Points:
-            # Facing the other way mirrors both axes, so a return run agrees with the outward one.
-            seen = view.to_lining(pixels) if pixels.size else pixels
-            return seen * manifest.sign + np.add(frame.shift_m, (manifest.metres(frame.trigger.count), 0))
-
+        frame, findings = observation.frame, observation.findings
+        view, place = self._survey.view(frame), partial(self._survey.to_lining, frame)
         pixels = [point for crack in findings.cracks for path in crack.paths for point in path]
         points = iter(as_line(place(np.array(pixels, float).reshape(-1, 2))))
         pieces = [

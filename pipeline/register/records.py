@@ -5,6 +5,8 @@ from typing import Literal
 import msgspec
 
 from models.findings import Findings
+from pipeline.coverage.glimpses import Glimpse
+from pipeline.track.landmarks import Landmarks
 from rig.events import Event, Frame
 
 Line = list[tuple[float, float]]
@@ -17,6 +19,8 @@ class Observation(msgspec.Struct, frozen=True):
 
     frame: Frame
     findings: Findings
+    landmarks: Landmarks | None = None
+    glimpse: Glimpse | None = None
 
 
 class Piece(msgspec.Struct, frozen=True):
@@ -67,6 +71,9 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     round_start_m: float
     round_end_m: float
     note: str | None = None
+    chainage_error_m: float | None = None
+    gauged_mm: float | None = None
+    review_note: str | None = None
 
 
 class Defect(msgspec.Struct, frozen=True):

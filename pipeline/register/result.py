@@ -8,9 +8,12 @@ from pathlib import Path
 import msgspec
 
 from calibration.errors import InputError
+from pipeline.coverage.glimpses import Glimpse
 from pipeline.register.records import Defect, Observation, Revised
+from pipeline.track.survey import Survey
+from rig.events import Frame
 from rig.run.account import Gap
-from rig.run.manifest import Manifest
+from rig.run.manifest import Manifest, read_manifest
 
 VERSION = 1
 FILE = "result.sqlite"
@@ -20,6 +23,9 @@ PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS observations (
     trigger INTEGER, camera INTEGER, observation TEXT NOT NULL, PRIMARY KEY (trigger, camera)
+);
+CREATE TABLE IF NOT EXISTS glimpses (
+    trigger INTEGER, camera INTEGER, glimpse BLOB NOT NULL, PRIMARY KEY (trigger, camera)
 );
 CREATE TABLE IF NOT EXISTS defects (id TEXT PRIMARY KEY, chainage_m REAL NOT NULL, defect TEXT NOT NULL);
 PRAGMA user_version = {VERSION};
@@ -45,8 +51,8 @@ class Summary(msgspec.Struct, frozen=True):
 class Result:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._database = sqlite3.connect(folder / FILE, timeout=30)
-        self._database.execute("PRAGMA synchronous = NORMAL")
+        self.database = sqlite3.connect(folder / FILE, timeout=30)
+        self.database.execute("PRAGMA synchronous = NORMAL")
 
     @classmethod
     def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> "Result":
@@ -58,39 +64,63 @@ class Result:
         folder.mkdir(parents=True, exist_ok=True)
         try:
             result = cls(folder)
-            if (version := result._database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+            if (version := result.database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
                 raise InputError(f"{folder}: result format {version} is newer than {VERSION}. Upgrade tunnelrig.")
-            result._database.executescript(_SCHEMA)
+            result.database.executescript(_SCHEMA)
         except sqlite3.DatabaseError as error:
             raise InputError(f"{folder / FILE}: {error}. Choose another --out.") from error
         if result.fact("run_id") not in (None, manifest.id):
             raise InputError(f"{folder} holds the result of another run. Choose another --out.")
-        with result._database as database:
+        with result.database as database:
             facts = {"run_id": manifest.id, "run_path": os.path.relpath(run.resolve(), folder.resolve())}
             database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
         return result
 
+    @classmethod
+    def open(cls, folder: Path, run: Path | None = None) -> "Result":
+        """An existing result. `run` says where its run has moved to, and is remembered."""
+        if not (folder / FILE).exists():
+            raise InputError(f"{folder} has no {FILE}. Give the folder of a result.")
+        return cls.for_run(folder, run, read_manifest(run)) if run else cls(folder)
+
+    def run(self) -> Path:
+        return self.folder.resolve() / str(self.fact("run_path"))
+
+    def survey(self) -> Survey:
+        return Survey(read_manifest(self.run()))
+
     def clear(self) -> None:
         """Before a new analysis."""
-        with self._database as database:
-            for rows in ("observations", "defects", "facts WHERE name = 'summary'"):
+        with self.database as database:
+            for rows in ("observations", "glimpses", "defects", "facts WHERE name = 'summary'"):
                 database.execute(f"DELETE FROM {rows}")
 
     def fact(self, name: str) -> str | None:
-        found = self._database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+        found = self.database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return str(found[0]) if found else None
 
     def observe(self, observation: Observation) -> None:
-        values = (observation.frame.trigger.number, observation.frame.camera, _json(observation))
-        with self._database as database:
-            database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?)", values)
+        frame = observation.frame
+        key, seen = (frame.trigger.number, frame.camera), _json(msgspec.structs.replace(observation, glimpse=None))
+        with self.database as database:
+            database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?)", (*key, seen))
+            if observation.glimpse:
+                glimpse = msgspec.msgpack.encode((frame, observation.glimpse))
+                database.execute("INSERT OR REPLACE INTO glimpses VALUES (?, ?, ?)", (*key, glimpse))
+
+    def glimpses(self) -> list[tuple[Frame, Glimpse]]:
+        """Every frame that was analysed."""
+        decode = msgspec.msgpack.Decoder(tuple[Frame, Glimpse]).decode
+        return [
+            decode(blob) for (blob,) in self.database.execute("SELECT glimpse FROM glimpses ORDER BY trigger, camera")
+        ]
 
     def observations(self) -> Iterator[Observation]:
-        for (text,) in self._database.execute("SELECT observation FROM observations ORDER BY trigger, camera"):
+        for (text,) in self.database.execute("SELECT observation FROM observations ORDER BY trigger, camera"):
             yield msgspec.json.decode(text, type=Observation)
 
     def revise(self, revision: Revised) -> None:
-        with self._database as database:
+        with self.database as database:
             if revision.whole:
                 database.execute("DELETE FROM defects")
             database.executemany("DELETE FROM defects WHERE id = ?", ((name,) for name in revision.retired))
@@ -100,15 +130,19 @@ class Result:
             )
 
     def defects(self) -> Iterator[Defect]:
-        for (text,) in self._database.execute("SELECT defect FROM defects ORDER BY chainage_m, id"):
+        for (text,) in self.database.execute("SELECT defect FROM defects ORDER BY chainage_m, id"):
             yield msgspec.json.decode(text, type=Defect)
 
     def summarise(self, summary: Summary) -> None:
-        with self._database as database:
+        with self.database as database:
             database.execute("INSERT OR REPLACE INTO facts VALUES ('summary', ?)", (_json(summary),))
 
+    def summary(self) -> Summary | None:
+        """None until the analysis has ended."""
+        return msgspec.json.decode(text, type=Summary) if (text := self.fact("summary")) else None
+
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
 
 def _json(record: msgspec.Struct) -> str:

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from models.analyser import Analyser
-from models.findings import Findings
 from models.presets import load_preset
 from pipeline.graph.messages import Analysing, Message, Observed, Recorded, Released
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
+from pipeline.register.observing import Observer
 from pipeline.register.records import Observation
+from rig.devices import Pixels
 from rig.events import Alarm, Frame
 from rig.run.reader import Run
 
@@ -28,19 +29,18 @@ class Detect(Stage):
         self._warnings: set[str] = set()
         self._analyser = Analyser(load_preset(plan.analysis.model), plan.analysis.backend, 1, self._warnings.add)
         # The first frame of each size costs several times as much as the rest. A black one would skip the box model.
-        self._analyser.analyse(np.full((config.cameras[0].height, config.cameras[0].width), 128, np.uint8))
+        list(self._analyser.analyse([np.full((config.cameras[0].height, config.cameras[0].width), 128, np.uint8)]))
+        self._observer = Observer(context.manifest)
 
     def start(self) -> Iterator[Message]:
-        yield Analysing(self._analyser.backend)
+        yield Analysing(self._analyser.scanner.backend)
         yield from (Alarm("no_gpu", "analysis", text, time.monotonic_ns()) for text in self._warnings)
 
     def handle(self, message: Message) -> Iterator[Message]:
         assert isinstance(message, Recorded)
         frame = message.frame
-        findings = self._from_ring(frame, message.lease)
-        if findings is None:
-            findings = self._from_run(frame)
-        if findings is None:
+        observation = self._from_ring(frame, message.lease) or self._from_run(frame)
+        if observation is None:
             name, where = (
                 self._run.manifest.config.cameras[frame.camera].name,
                 self._run.manifest.chainage(frame.trigger),
@@ -52,7 +52,7 @@ class Detect(Stage):
                 time.monotonic_ns(),
             )
         else:
-            yield Observed(Observation(frame, findings))
+            yield Observed(observation)
         if self._holds_frames:
             yield Released(frame.camera, message.lease)
 
@@ -60,13 +60,17 @@ class Detect(Stage):
         self._analyser.close()
         return iter(())
 
-    def _from_ring(self, frame: Frame, lease: int) -> Findings | None:
+    def _from_ring(self, frame: Frame, lease: int) -> Observation | None:
         if not (self._ring_is_as_recorded and self._ring.holds(frame.camera, lease)):
             return None
-        findings = self._analyser.analyse(self._ring.image(frame, lease))
-        return findings if self._ring.holds(frame.camera, lease) else None
+        observation = self._observe(frame, self._ring.image(frame, lease))
+        return observation if self._ring.holds(frame.camera, lease) else None
 
-    def _from_run(self, frame: Frame) -> Findings | None:
+    def _from_run(self, frame: Frame) -> Observation | None:
         stored = self._run.find(frame.camera, frame.trigger.number)
         image = self._run.read(stored, self._buffer) if stored else None
-        return None if image is None else self._analyser.analyse(image)
+        return None if image is None else self._observe(frame, image)
+
+    def _observe(self, frame: Frame, image: Pixels) -> Observation:
+        (findings,) = self._analyser.analyse([image])
+        return self._observer.observe(frame, image, findings)

@@ -13,6 +13,7 @@ from pipeline.register.locating import Locator
 from pipeline.register.merging import Merger
 from pipeline.register.records import Located
 from pipeline.register.result import Result
+from pipeline.track.survey import Survey
 
 _REVISE_S = 0.5  # a crack is measured again once for all the frames that added to it meanwhile
 
@@ -26,7 +27,7 @@ class Merge(Stage):
         self._due_at = 0.0
 
     def start(self) -> Iterable[Message]:
-        locator = Locator(self._context.manifest)
+        locator = Locator(Survey(self._context.manifest))
         with closing(Result(self._context.result)) as result:
             for observation in result.observations():
                 self._merger.add(locator.locate(observation))

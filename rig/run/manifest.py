@@ -10,6 +10,7 @@ import msgspec
 
 from calibration.chainage import Chainage
 from calibration.errors import InputError
+from calibration.grades import Grades
 from calibration.settings import Positive
 from calibration.view import FlatView, View
 from rig.config import RigConfig
@@ -29,6 +30,7 @@ class Manifest(msgspec.Struct, frozen=True):
     start: Chainage
     direction: Direction = "increasing"
     mm_per_px: Positive | None = None
+    grades: Grades = Grades()
     version: int = VERSION
     id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
     created: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))

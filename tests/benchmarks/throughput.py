@@ -53,7 +53,7 @@ def bare_ms(path):
         began = time.perf_counter()
         image = run.read(stored, buffer)
         decoded = time.perf_counter()
-        analyser.analyse(image)
+        list(analyser.analyse([image]))
         times.append((decoded - began, time.perf_counter() - decoded))
     return 1000 * np.mean(times[1:], axis=0)
 

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from models.manifest import Decision
+from models.marks import Logits
 from models.skeleton import Skeleton, skeletonise
-from models.tracing import Logits, draw_mask, trace
+from models.tracing import draw_mask, trace
 
 
 def drawn(*lines, thickness=5):
@@ -16,7 +17,7 @@ def drawn(*lines, thickness=5):
 def logits(mask, level=5.0):
     """In cells of 4 × 4, as the INT8 networks give them."""
     cells = np.where(mask, level * 16, -100).astype(np.int8).reshape(50, 4, 75, 4).swapaxes(1, 2)
-    return Logits(cells.reshape(50, 75, 16), 1 / 16, mask.shape)
+    return Logits(cells.reshape(50, 75, 16), 1 / 16, mask.shape).marks(0.4)
 
 
 @pytest.mark.parametrize("end", [(280, 20), (280, 100), (180, 180), (20, 180), (131, 190)])
@@ -42,7 +43,7 @@ def test_a_faint_line_must_be_long_to_count():
     decision = Decision(threshold=0.3, doubt=0.6, evidence_px=8)
     faint = logits(drawn([(10, 50), (290, 50)], [(10, 150), (50, 150)]), level=0.7)
     (crack,) = trace(faint, decision)
-    assert np.array_equal(draw_mask(faint, decision, [crack]), drawn([(10, 50), (290, 50)]) * 255)
+    assert np.array_equal(draw_mask(faint, [crack]), drawn([(10, 50), (290, 50)]) * 255)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -61,6 +62,6 @@ def test_thinning_keeps_the_topology_and_paths_visit_every_pixel(seed):
     visited = {pixel for path in skeleton.paths() for pixel in path}
     alone = thin & (cv2.boxFilter(thin.view(np.uint8), -1, (3, 3), normalize=False, borderType=0) == 1)
     assert len(visited) == thin.sum() - alone.sum()
-    cracks = trace(Logits(np.where(mask, 5.0, -5.0)[..., None], 1, mask.shape), Decision(evidence_px=0))
+    cracks = trace(Logits(np.where(mask, 5.0, -5.0)[..., None], 1, mask.shape).marks(0.4), Decision(evidence_px=0))
     assert len(cracks) == parts(thin)[0] - 1 - alone.sum()
     assert all(crack.length_px > 0 for crack in cracks)

@@ -11,6 +11,7 @@ from pipeline.register.locating import Locator
 from pipeline.register.merging import Merger
 from pipeline.register.patch import resample
 from pipeline.register.records import Observation
+from pipeline.track.survey import Survey
 from rig.config import resolve_config
 from rig.events import Frame, Trigger
 from rig.run.manifest import Manifest
@@ -49,7 +50,7 @@ def photograph(run, lines, boxes=()):
 
 
 def register(run, observations, revise_each=False):
-    merger, locator, rows = Merger(run), Locator(run), {}
+    merger, locator, rows = Merger(run), Locator(Survey(run)), {}
     for observation in observations:
         merger.add(locator.locate(observation))
         if revise_each or observation is observations[-1]:

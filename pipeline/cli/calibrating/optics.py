@@ -1,0 +1,5 @@
+"""Calibrates the lenses, the mountings and the flashes."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

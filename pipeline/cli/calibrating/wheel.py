@@ -1,0 +1,5 @@
+"""Calibrates the wheel."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

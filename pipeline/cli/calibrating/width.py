@@ -1,0 +1,5 @@
+"""Calibrates crack width."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

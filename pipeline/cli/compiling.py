@@ -1,0 +1,5 @@
+"""The command that builds TensorRT engines."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

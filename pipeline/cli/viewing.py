@@ -1,0 +1,5 @@
+"""The command that opens a result in the console."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

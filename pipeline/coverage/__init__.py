@@ -1,0 +1,1 @@
+"""Which lining was imaged well, badly or not at all."""

@@ -1,0 +1,1 @@
+"""An engineer's decisions on the register."""

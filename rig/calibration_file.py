@@ -1,0 +1,51 @@
+"""calibration.toml: what `calibrate` has measured. Its values take the place of those in rig.toml."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from calibration.errors import InputError
+from calibration.settings import Settings, convert, read_toml
+from rig.config import RigConfig
+
+VERSION = 1
+
+Table = dict[str, Any]
+
+
+class Calibration(Settings, frozen=True):
+    """`wheel` has keys of rig.toml's [wheel], and `cameras` has keys of its [[camera]] tables, by name."""
+
+    version: int = VERSION
+    wheel: Table = {}
+    cameras: dict[str, Table] = {}
+
+
+def read_calibration(path: Path) -> Calibration:
+    table = read_toml(path)
+    if isinstance(version := table.get("version"), int) and version > VERSION:
+        raise InputError(f"{path}: calibration format {version} is newer than {VERSION}. Upgrade tunnelrig.")
+    return convert(table, Calibration, path)
+
+
+def update_calibration(path: Path, measured: Calibration) -> None:
+    """Adds to the file, and keeps what other calibrations put there."""
+    held = read_calibration(path) if path.exists() else Calibration()
+    names = dict.fromkeys([*held.cameras, *measured.cameras])
+    cameras = {name: held.cameras.get(name, {}) | measured.cameras.get(name, {}) for name in names}
+    partial = path.with_name(f".{path.name}.partial")
+    table = msgspec.to_builtins(Calibration(VERSION, held.wheel | measured.wheel, cameras))
+    partial.write_text(tomli_w.dumps(table), encoding="utf-8")
+    partial.replace(path)
+
+
+def calibrated(config: RigConfig, path: Path) -> RigConfig:
+    calibration, table = read_calibration(path), msgspec.to_builtins(config)
+    names = [camera.name for camera in config.cameras]
+    if unknown := [name for name in calibration.cameras if name not in names]:
+        raise InputError(f"{path}: the rig has no camera {unknown[0]!r}, only {', '.join(names)}. Check the file.")
+    table["wheel"] |= calibration.wheel
+    table["camera"] = [camera | calibration.cameras.get(camera["name"], {}) for camera in table["camera"]]
+    return convert(table, RigConfig, path)
