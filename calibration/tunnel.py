@@ -6,23 +6,35 @@ lining points has the shape (..., 2) and holds them in that order.
 """
 
 import math
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from calibration.settings import Positive, Settings
+from calibration.section import Circle, Polyline
+from calibration.section import Points as Points
+from calibration.settings import Finite, Positive, Settings
 
-Points = NDArray[np.float64]
+MAX_SECTION_POINTS = 1000
+
+Corners = tuple[tuple[Finite, Finite], ...]
 
 
 class Tunnel(Settings, frozen=True):
-    """A circular bore of segmental rings."""
+    """A circular bore or, with `section`, any other shape. `diameter_m` is then that of a circle as long round.
+
+    `section` lists (right, up) from the axis, which lies above the middle of the track, facing increasing `along`.
+    """
 
     diameter_m: Positive = 5.4
     ring_m: Positive = 1.2
     segments: Annotated[int, msgspec.Meta(ge=1, le=32)] = 6
+    section: Annotated[Corners, msgspec.Meta(max_length=MAX_SECTION_POINTS)] = ()
+
+    def __post_init__(self) -> None:
+        if self.section:
+            msgspec.structs.force_setattr(self, "diameter_m", self.outline().perimeter_m / math.pi)
 
     @property
     def radius_m(self) -> float:
@@ -32,6 +44,16 @@ class Tunnel(Settings, frozen=True):
     def circumference_m(self) -> float:
         return math.pi * self.diameter_m
 
+    def outline(self, sign: int = 1) -> Circle | Polyline:
+        """As seen facing increasing `along` or, with a `sign` of -1, the other way, which mirrors it."""
+        return _polyline(self.section, sign) if self.section else Circle(self.radius_m)
+
     def clock(self, round_m: float) -> float:
-        """Hours on a clock face, above 0 and up to 12 at the crown, to the nearest hundredth."""
-        return round(round_m / self.circumference_m * 12 % 12, 2) or 12.0
+        """The direction from the axis in hours, above 0 and up to 12 at the crown, to the nearest hundredth."""
+        angle = math.atan2(*self.outline().points(np.array([round_m]))[0]) if self.section else round_m / self.radius_m
+        return round(angle / math.tau * 12 % 12, 2) or 12.0
+
+
+@lru_cache(8)
+def _polyline(section: Corners, sign: int) -> Polyline:
+    return Polyline(np.array(section, np.float64) * (sign, 1))

@@ -13,19 +13,25 @@ import msgspec
 import numpy as np
 
 from calibration.gauge import Gauge
+from calibration.lens import Lens
 from calibration.settings import Finite, Settings
 from calibration.tunnel import Points, Tunnel
 
 MAX_SIDE_PX = 16384
 
 Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE_PX)]
+Weight = Annotated[float, msgspec.Meta(ge=-10, le=10)]
 
 # Eight of these, overlapping by a tenth, cover 270°.
 REFERENCE_FIELD_DEG = 37.0
 
 
 class Optics(Settings, frozen=True):
-    """One camera's sensor, lens and mounting."""
+    """One camera's sensor, lens, mounting and flash.
+
+    `centre_shift_px` is the principal point less the image's middle, and `aspect` is fy / fx.
+    `flat` weighs `flat_terms` to give the logarithm of the light on the sensor.
+    """
 
     width: Side = 4096
     height: Side = 2168
@@ -38,10 +44,32 @@ class Optics(Settings, frozen=True):
     up_m: Finite = 0.0
     ahead_m: Finite = 0.0
     gauge: Gauge = Gauge()
+    centre_shift_px: tuple[Finite, Finite] = (0.0, 0.0)
+    aspect: Annotated[float, msgspec.Meta(ge=0.2, le=5)] = 1.0
+    flat: tuple[Weight, Weight, Weight, Weight, Weight, Weight, Weight] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
     @property
     def focal_px(self) -> float:
         return self.width / 2 / math.tan(math.radians(self.field_deg) / 2)
+
+    @property
+    def middle_px(self) -> Points:
+        return np.array([(self.width - 1) / 2, (self.height - 1) / 2])
+
+    def lens(self) -> Lens:
+        focal_px = self.focal_px * np.array([1, self.aspect])
+        return Lens(focal_px, self.middle_px + self.centre_shift_px, np.array(self.distortion, np.float64))
+
+    def flat_terms(self, pixels: Points) -> Points:
+        """1, x, y, x², xy, y² and r⁴, from the image's middle, in half diagonals."""
+        x, y = np.moveaxis((pixels - self.middle_px) / (math.hypot(self.width, self.height) / 2), -1, 0)
+        return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y, (x * x + y * y) ** 2], axis=-1)
+
+    def gain(self, pixels: Points) -> Points:
+        """What to multiply the grey levels at `pixels` by to undo the flash's fall-off. 1 until it is calibrated."""
+        inside = np.clip(pixels, 0, 2 * self.middle_px)
+        gain: Points = np.exp(-self.flat_terms(inside) @ np.array(self.flat))
+        return gain
 
 
 class View(Protocol):
@@ -55,45 +83,38 @@ class View(Protocol):
 
 
 class BoreView:
-    """A pinhole camera with OpenCV's lens distortion, anywhere inside a circular bore."""
+    """A camera anywhere inside the tunnel. `sign` is -1 when the vehicle faces decreasing chainage."""
 
-    def __init__(self, optics: Optics, tunnel: Tunnel) -> None:
+    def __init__(self, optics: Optics, tunnel: Tunnel, sign: int = 1) -> None:
         self.optics = optics
-        self._radius_m = tunnel.radius_m
-        self._angle = math.radians(math.remainder(optics.angle_deg, 360))
-        self._position = np.array([optics.right_m, optics.ahead_m, optics.up_m])
+        self._lens = optics.lens()
+        self._outline = tunnel.outline(sign)
+        self._place = np.array([optics.right_m, optics.up_m])
+        self._eye = self._outline.eye(self._place)
+        angle = math.radians(optics.angle_deg)
         self._rotation = (
-            _turn(1, self._angle) @ _turn(0, -math.radians(optics.tilt_deg)) @ _turn(2, math.radians(optics.roll_deg))
+            _turn(1, angle) @ _turn(0, -math.radians(optics.tilt_deg)) @ _turn(2, math.radians(optics.roll_deg))
         )
-        self._centre_px = np.array([optics.width - 1, optics.height - 1]) / 2
-        self._distortion = np.array(optics.distortion)
-        above, below = self.to_lining(self._centre_px + np.array([[0, -0.5], [0, 0.5]]))
+        half_m = self._outline.perimeter_m / 2
+        middle_m = math.remainder(self._eye.hit(self._rotation[None, ::2, 2])[1][0], 2 * half_m)
+        # Unwrapped about the camera's own direction, so that a view of the invert has no seam in it.
+        self._seam_m = middle_m - half_m
+        above, below = self.to_lining(optics.middle_px + np.array([[0, -0.5], [0, 0.5]]))
         self.m_per_px = float(np.linalg.norm(below - above))
 
     def to_lining(self, pixels: Points) -> Points:
-        plane = (np.reshape(pixels, (-1, 2)) - self._centre_px) / self.optics.focal_px
-        if self._distortion.any():
-            plane = cv2.undistortPoints(plane[:, None], np.eye(3), self._distortion).reshape(-1, 2)
-        rays = np.column_stack([plane, np.ones(len(plane))]) @ self._rotation.T
-        across, origin = rays[:, ::2], self._position[::2]
-        a, b, c = (across**2).sum(axis=1), across @ origin, origin @ origin - self._radius_m**2
-        right, ahead, up = (self._position + rays * ((np.sqrt(b * b - a * c) - b) / a)[:, None]).T
-        # Unwrapped about the camera's own direction, so that a view of the invert has no seam in it.
-        angle = (np.arctan2(right, up) - self._angle + math.pi) % math.tau - math.pi + self._angle
-        return np.column_stack([ahead, angle * self._radius_m]).reshape(np.shape(pixels))
+        rays = self._lens.to_plane(np.reshape(pixels, (-1, 2))) @ self._rotation.T[:2] + self._rotation[:, 2]
+        reach, round_m = self._eye.hit(rays[:, ::2])
+        round_m = (round_m - self._seam_m) % self._outline.perimeter_m + self._seam_m
+        return np.column_stack([self.optics.ahead_m + reach * rays[:, 1], round_m]).reshape(np.shape(pixels))
 
     def to_pixels(self, lining: Points) -> Points:
-        """Points behind the camera come back as NaN."""
-        ahead, round_m = np.reshape(lining, (-1, 2)).T
-        angle = round_m / self._radius_m
-        world = np.column_stack([self._radius_m * np.sin(angle), ahead, self._radius_m * np.cos(angle)])
-        rays = (world - self._position) @ self._rotation
-        rays[rays[:, 2] <= 0] = np.nan
-        plane = rays[:, :2] / rays[:, 2:]
-        if self._distortion.any():
-            plane = cv2.projectPoints(rays, np.zeros(3), np.zeros(3), np.eye(3), self._distortion)[0][:, 0]
-        pixels: Points = plane * self.optics.focal_px + self._centre_px
-        return pixels.reshape(np.shape(lining))
+        """Points behind the camera, or behind a nearer part of the lining, come back as NaN."""
+        ahead_m, round_m = np.reshape(lining, (-1, 2)).T
+        across = self._outline.points(round_m) - self._place
+        rays = np.column_stack([across[:, 0], ahead_m - self.optics.ahead_m, across[:, 1]]) @ self._rotation
+        rays[(rays[:, 2] <= 0) | self._eye.hidden(across)] = np.nan
+        return self._lens.to_pixels(rays[:, :2] / rays[:, 2:]).reshape(np.shape(lining))
 
 
 class FlatView:

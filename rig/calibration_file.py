@@ -1,14 +1,18 @@
 """calibration.toml: what `calibrate` has measured. Its values take the place of those in rig.toml."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import tomli_w
 
 from calibration.errors import InputError
+from calibration.lens_file import read_lens
 from calibration.settings import Settings, convert, read_toml
-from rig.config import RigConfig
+from calibration.view import Optics
+
+if TYPE_CHECKING:
+    from rig.config import RigConfig
 
 VERSION = 1
 
@@ -37,15 +41,25 @@ def update_calibration(path: Path, measured: Calibration) -> None:
     cameras = {name: held.cameras.get(name, {}) | measured.cameras.get(name, {}) for name in names}
     partial = path.with_name(f".{path.name}.partial")
     table = msgspec.to_builtins(Calibration(VERSION, held.wheel | measured.wheel, cameras))
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial.write_text(tomli_w.dumps(table), encoding="utf-8")
     partial.replace(path)
 
 
-def calibrated(config: RigConfig, path: Path) -> RigConfig:
+def calibrated(config: "RigConfig", path: Path) -> "RigConfig":
     calibration, table = read_calibration(path), msgspec.to_builtins(config)
     names = [camera.name for camera in config.cameras]
     if unknown := [name for name in calibration.cameras if name not in names]:
         raise InputError(f"{path}: the rig has no camera {unknown[0]!r}, only {', '.join(names)}. Check the file.")
     table["wheel"] |= calibration.wheel
-    table["camera"] = [camera | calibration.cameras.get(camera["name"], {}) for camera in table["camera"]]
-    return convert(table, RigConfig, path)
+    table["camera"] = [with_lens(each | calibration.cameras.get(each["name"], {}), path) for each in table["camera"]]
+    return convert(table, type(config), path)
+
+
+def with_lens(camera: Table, path: Path) -> Table:
+    """A camera's keys from the file `path`, with numbers in place of the lens file that they may name."""
+    camera = dict(camera)
+    if not (name := convert({"lens": camera.pop("lens", "")}, dict[str, str], path)["lens"]):
+        return camera
+    sensor = convert({key: camera[key] for key in ("width", "height") if key in camera}, Optics, path)
+    return camera | read_lens(path.parent / name, sensor.width, sensor.height)

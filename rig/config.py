@@ -1,16 +1,17 @@
 """rig.toml: the whole vehicle. With no file, or an empty one, this is the reference rig."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 
 from calibration.errors import InputError
 from calibration.odometry import Wheel
 from calibration.settings import NotNegative, Positive, Settings, convert, read_toml
 from calibration.tunnel import Tunnel
 from calibration.view import BoreView
+from rig.calibration_file import calibrated, with_lens
 from rig.cameras.settings import CameraSettings
 from rig.sync.settings import ControllerSettings, EncoderSettings, FlashSettings, TriggerSettings
 
@@ -54,11 +55,12 @@ class RigConfig(Settings, frozen=True):
             if repeated := [value for value in values if value and values.count(value) > 1]:
                 raise ValueError(f"two cameras have the {key} {repeated[0]!r}")
         for camera in self.cameras:
-            if math.hypot(camera.right_m, camera.up_m) >= self.tunnel.radius_m:
+            if not all(self.tunnel.outline(sign).holds(np.array([camera.right_m, camera.up_m])) for sign in (1, -1)):
                 raise ValueError(f"right_m and up_m put camera {camera.name} outside the tunnel")
 
-    def view(self, camera: int) -> BoreView:
-        return BoreView(self.cameras[camera], self.tunnel)
+    def view(self, camera: int, sign: int = 1) -> BoreView:
+        """`sign` is -1 when the vehicle faces decreasing chainage. Only an asymmetric section looks any different."""
+        return BoreView(self.cameras[camera], self.tunnel, sign)
 
 
 def load_config(path: Path | None) -> RigConfig:
@@ -66,26 +68,36 @@ def load_config(path: Path | None) -> RigConfig:
 
 
 def resolve_config(table: dict[str, Any], path: Path) -> RigConfig:
-    """Gives each camera the keys of `[all_cameras]`, a name, and its place in an even fan about the crown."""
+    """Gives each camera the keys of `[all_cameras]`, a name, and its place in an even fan about the crown.
+
+    The files that `lens` and `calibration` name become plain numbers, so a run stores the calibration that made it.
+    """
     table = dict(table)
+    named = {"calibration": table.pop("calibration", "")}
     shared = table.pop("all_cameras", {})
     listed = table.pop("camera", [{}] * 8)
     if not isinstance(listed, list):
         raise InputError(f"{path}: write [[camera]], with double brackets, above each camera's keys.")
-    spec = convert({"all_cameras": shared, "camera": listed}, _CameraTables, path)
+    spec = convert(named | {"all_cameras": shared, "camera": listed}, _AsTyped, path)
     step_deg = spec.all_cameras.field_deg * (1 - SIDE_OVERLAP)
-    table["camera"] = [
+    cameras = [
         {"name": f"cam{index + 1}", "angle_deg": _fan_deg(index, len(listed), step_deg)} | shared | own
         for index, own in enumerate(listed)
     ]
-    return convert(table, RigConfig, path)
+    config = convert(table | {"camera": [with_lens(camera, path) for camera in cameras]}, RigConfig, path)
+    return calibrated(config, path.parent / spec.calibration) if spec.calibration else config
 
 
-class _CameraTables(Settings, frozen=True):
+class _TypedCamera(CameraSettings, frozen=True):
+    lens_file: str = msgspec.field(default="", name="lens")
+
+
+class _AsTyped(Settings, frozen=True):
     """Checked before merging, so that an error names the table where the key was typed."""
 
-    all_cameras: CameraSettings
-    camera: list[CameraSettings]
+    calibration: str
+    all_cameras: _TypedCamera
+    camera: list[_TypedCamera]
 
 
 def _fan_deg(index: int, count: int, step_deg: float) -> float:

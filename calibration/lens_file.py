@@ -1,0 +1,56 @@
+"""A lens as OpenCV's YAML, with the names that its own calibration sample uses."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from calibration.errors import InputError
+from calibration.lens import Lens
+from calibration.settings import convert, read_text
+from calibration.view import Optics
+
+_MATRICES = ("camera_matrix", "distortion_coefficients")
+_SIZE = ("image_width", "image_height")
+
+
+def write_lens(path: Path, lens: Lens, size_px: tuple[int, int], notes: dict[str, Any]) -> None:
+    entries: dict[str, Any] = dict(
+        zip((*_SIZE, *_MATRICES), (*size_px, lens.matrix, lens.distortion[:, None]), strict=True)
+    )
+    storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    for name, value in (entries | notes).items():
+        storage.write(name, value)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(storage.releaseAndGetString(), encoding="utf-8")
+
+
+def read_lens(path: Path, width: int, height: int) -> dict[str, Any]:
+    """As the keys of a camera of that size."""
+    unusable = InputError(f"{path}: not OpenCV YAML with {' and '.join(_MATRICES)}. Make it with calibrate lens.")
+    storage = cv2.FileStorage()
+    try:
+        storage.open(read_text(path), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        matrix, distortion = (np.array(storage.getNode(name).mat(), np.float64) for name in _MATRICES)
+        size = [storage.getNode(name).real() for name in _SIZE]
+    except cv2.error as error:
+        raise unusable from error
+    if matrix.shape != (3, 3) or distortion.size < 4 or not matrix.diagonal().min() > 0:
+        raise unusable
+    if any(size) and size != [width, height]:
+        raise InputError(
+            f"{path} is for {size[0]:g} × {size[1]:g} images, and the camera's are {width} × {height}. "
+            "Calibrate the lens at the size that the camera records."
+        )
+    if distortion.flat[5:].any():
+        raise InputError(f"{path} has more distortion terms than k1, k2, p1, p2 and k3. Make it with calibrate lens.")
+    keys = {
+        "field_deg": math.degrees(2 * math.atan(width / 2 / matrix[0, 0])),
+        "aspect": float(matrix[1, 1] / matrix[0, 0]),
+        "centre_shift_px": (matrix[:2, 2] - Optics(width, height).middle_px).tolist(),
+        "distortion": [*distortion.ravel().tolist(), 0.0][:5],
+    }
+    convert(keys, Optics, path)
+    return keys
