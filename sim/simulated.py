@@ -1,48 +1,77 @@
-"""A vehicle that rolls through a rendered tunnel, in the direction of increasing chainage."""
+"""A vehicle that rolls through a rendered tunnel."""
 
-import math
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from rig.config import RigConfig
 from rig.devices import Camera, Pixels, Sync
-from rig.events import Exposure, Trigger
-from rig.run.manifest import read_manifest
+from rig.events import Exposure
+from rig.matching import DISCONNECTED
+from rig.run.manifest import Manifest, read_manifest
+from sim.journey import Course, Journey
 from sim.lining import Lining, Renderer
 from sim.scripted import UNTIMED, ScriptedCamera, ScriptedSync
 
-_NOMINAL_KMH = 10  # only sets the triggers' timestamps
+# A seed's tunnel is fixed to the line: the lining's `along` is zero here, and this ring begins there.
+ORIGIN_M = 12300.0
+ORIGIN_RING = 1001
 
 
-def planned_triggers(config: RigConfig, length_m: float) -> list[Trigger]:
-    """Enough of them for their frames to cover the length."""
-    pitch_m = config.trigger.pitch_m
-    return [
-        Trigger(number, config.wheel.counts(number * pitch_m), round(number * pitch_m / _NOMINAL_KMH * 3.6e9))
-        for number in range(max(1, math.ceil(round(length_m / pitch_m, 6))))
-    ]
+class Simulation(msgspec.Struct, frozen=True):
+    """What only the simulator knows. `true_rig` is the rig as it really is, where the run has the nominal one."""
+
+    seed: int
+    length_m: float
+    true_rig: RigConfig
+    journey: Journey = Journey()
+
+    def course(self, manifest: Manifest) -> Course:
+        return Course(self.journey, manifest.config, self.true_rig.wheel, self.length_m)
+
+    def alongs_m(self, manifest: Manifest, course: Course) -> list[float]:
+        """Where on the lining the vehicle is at each trigger."""
+        return [manifest.start.metres - ORIGIN_M + manifest.sign * ahead_m for ahead_m in course.ahead_m]
+
+    def on_track(self, manifest: Manifest) -> RigConfig:
+        """The true rig, as seen facing increasing chainage. For a decreasing run it has been turned round."""
+        turned = tuple(
+            replace(
+                camera,
+                angle_deg=-camera.angle_deg,
+                tilt_deg=-camera.tilt_deg,
+                roll_deg=camera.roll_deg % 360 - 180,
+                right_m=-camera.right_m,
+                ahead_m=-camera.ahead_m,
+            )
+            for camera in self.true_rig.cameras
+        )
+        return self.true_rig if manifest.sign > 0 else replace(self.true_rig, cameras=turned)
 
 
 class SimulatedVehicle:
-    """The lining's `along` is zero where the run starts."""
-
-    def __init__(self, run: Path, seed: int, length_m: float) -> None:
-        self._config = read_manifest(run).config
-        self._seed = seed
-        self._triggers = planned_triggers(self._config, length_m)
+    def __init__(self, run: Path, simulation: dict[str, Any]) -> None:
+        self._manifest = read_manifest(run)
+        self._simulation = msgspec.convert(simulation, Simulation)
+        self._course = self._simulation.course(self._manifest)
 
     def sync(self) -> Sync:
-        return ScriptedSync(self._triggers, None)
+        return ScriptedSync(self._course.triggers, None)
 
     def camera(self, index: int) -> Camera:
-        config, optics = self._config, self._config.cameras[index]
-        renderer = Renderer(Lining(config.tunnel, self._seed), config.view(index))
+        simulation, course = self._simulation, self._course
+        config, alongs_m = simulation.on_track(self._manifest), simulation.alongs_m(self._manifest, course)
+        optics = self._manifest.config.cameras[index]
+        renderer = Renderer(Lining(config.tunnel, simulation.seed), config.view(index))
+        gaps = [gap for gap in simulation.journey.gaps if gap.camera == optics.name]
 
         def expose(number: int, into: Pixels) -> Exposure:
+            if any(gap.holds(course.ahead_m[number]) for gap in gaps):
+                return replace(UNTIMED, fault=DISCONNECTED)
             image = into[: optics.width * optics.height].reshape(optics.height, optics.width)
-            along_m = self._triggers[number].count * config.wheel.m_per_count
-            renderer.frame(along_m, number * len(config.cameras) + index, image)
+            renderer.frame(alongs_m[number], number * len(config.cameras) + index, image)
             return replace(UNTIMED, width=optics.width, height=optics.height)
 
-        return ScriptedCamera(len(self._triggers), expose)
+        return ScriptedCamera(len(alongs_m), expose)

@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from rig.config import RigConfig
     from rig.run.manifest import Manifest
 
+DIRECTIONS = click.Choice(["increasing", "decreasing"], case_sensitive=False)
+
 
 def options(command: F) -> F:
-    directions = click.Choice(["increasing", "decreasing"], case_sensitive=False)
-    command = click.option("--direction", type=directions, required=True)(command)
+    command = click.option("--direction", type=DIRECTIONS, required=True)(command)
     text = "Where the cameras are now, such as K12+345."
     return click.option("--start", required=True, metavar="CHAINAGE", help=text)(command)
 

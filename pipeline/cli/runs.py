@@ -2,22 +2,36 @@
 
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import click
 
-from pipeline.cli import options, serving
+from pipeline.cli import options, placing, serving
+
+
+def _simulator_options(command: options.F) -> options.F:
+    start = "Where in the tunnel to start.  [default: K12+300, or the far end if decreasing]"
+    true_rig = "Render with this rig's lenses, mountings and wheel, while the run holds those of --config."
+    journey = "Slip, reversals, markers and camera gaps."
+    for option in (
+        click.option("--journey", type=options.FILE, metavar="FILE", help=journey),
+        click.option("--true-config", type=options.FILE, metavar="FILE", help=true_rig),
+        click.option("--direction", type=placing.DIRECTIONS, default="increasing", show_default=True),
+        click.option("--start", metavar="CHAINAGE", help=start),
+        options.seed,
+        options.length,
+    ):
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.option("--out", type=options.NEW_FOLDER, metavar="DIR", help="[default: demo, or demo-2 and so on]")
-@options.length
-@options.seed
+@_simulator_options
 @options.config
 @options.analysis
 @serving.options
-def demo(
-    out: Path | None, length: float, seed: int, config: Path | None, model: str | None, backend: str | None
-) -> None:
+def demo(out: Path | None, config: Path | None, model: str | None, backend: str | None, **given: Any) -> None:
     """Simulate a run, analyse it live, and compare with the truth.
 
     The run goes into DIR/run and the register into DIR/result.
@@ -28,21 +42,20 @@ def demo(
     out = out or next(name for name in names if not name.exists())
     rig = options.rig_config(config)
     rig = options.overridden(rig, analysis=options.overridden(rig.analysis, model=model, backend=backend))
-    simulate_run(rig, out / "run", out / "result", length, seed)
+    simulate_run(rig, out / "run", out / "result", given)
 
 
 @click.command()
 @options.out("RUN", "The new run.")
-@options.length
-@options.seed
+@_simulator_options
 @options.config
 @options.codec
 @options.segment_frames
-def simulate(out: Path, length: float, seed: int, config: Path | None, **recording: object) -> None:
+def simulate(out: Path, config: Path | None, codec: str | None, segment_frames: int | None, **given: Any) -> None:
     """Record a synthetic run, with RUN/truth.csv."""
     from pipeline.cli.simulating import simulate_run
 
-    simulate_run(options.rig_config(config, **recording), out, None, length, seed)
+    simulate_run(options.rig_config(config, codec=codec, segment_frames=segment_frames), out, None, given)
 
 
 @click.command()
