@@ -1,5 +1,6 @@
 """How well a camera sees, from a sample of one frame that is small enough to take from every frame."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -19,6 +20,7 @@ _SOFT = 0.085
 _SOFT_SHARE = 0.62
 _SATURATED, _GLARE_SHARE = 250, 0.08
 _SHADED_SHARE = 0.55
+_USUAL_SAMPLE = 256
 
 
 class Quality(msgspec.Struct, frozen=True):
@@ -38,9 +40,21 @@ class Quality(msgspec.Struct, frozen=True):
         softest = min(_SOFT_SHARE * usual.sharpness, 1.5 * _SOFT) if usual and usual.sharpness else _SOFT
         if self.sharpness is not None and self.sharpness < softest:
             return BLURRED
-        if usual and min(shares := np.divide(self.zones, np.maximum(usual.zones, 1))) < _SHADED_SHARE * max(shares):
-            return DIRTY
+        if usual:
+            shares = [zone / (usually or 1) for zone, usually in zip(self.zones, usual.zones, strict=False)]
+            return DIRTY if min(shares) < _SHADED_SHARE * max(shares) else None
         return None
+
+
+def usual(qualities: Sequence[Quality], steady: bool) -> Quality | None:
+    """What a camera usually saw in one run. Without `steady` light and range, as in photographs, it asks less."""
+    sample = [quality for quality in qualities[:: 1 + len(qualities) // _USUAL_SAMPLE] if not quality.flaw(None)]
+    if not sample:
+        return None
+    # The upper quartile is still a good frame's when the flash was weak for most of the run.
+    brightness = float(np.percentile([quality.brightness for quality in sample], 75))
+    zones = tuple(np.median([quality.zones for quality in sample], axis=0).tolist())
+    return Quality(brightness if steady else brightness * _DIM_SHARE, None, 0, zones)
 
 
 def measure(image: Pixels) -> Quality:
