@@ -1,0 +1,50 @@
+"""What an engineer decided, and where in the run's frames the thing lies."""
+
+import hashlib
+from datetime import datetime
+from typing import Annotated, Literal
+
+import msgspec
+
+from pipeline.register.records import Defect, Kind, Line, Row
+from rig.events import Frame
+
+LONGEST_NOTE = 2000
+WIDEST_MM = 100
+
+
+class Judgement(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`kind` is None unless it replaces the model's."""
+
+    review: Literal["confirmed", "rejected"] | None = None
+    kind: Kind | None = None
+    gauged_mm: Annotated[float, msgspec.Meta(gt=0, le=WIDEST_MM)] | None = None
+    note: Annotated[str, msgspec.Meta(max_length=LONGEST_NOTE)] | None = None
+
+
+class Sighting(msgspec.Struct, frozen=True):
+    """The part of a defect that one frame shows, in pixels: its centrelines, or the outlines of its boxes."""
+
+    frame: Frame
+    lines: list[Line]
+
+
+class Decision(msgspec.Struct, frozen=True):
+    """`row` is as the model proposed it then. `replaces` has the fingerprints of the decisions that it amends."""
+
+    fingerprint: str
+    judgement: Judgement
+    row: Row
+    sightings: list[Sighting]
+    replaces: list[str]
+    time: datetime
+
+
+def fingerprint(defect: Defect) -> str:
+    """The same only for the same line in the same place."""
+    return hashlib.sha256(msgspec.msgpack.encode((defect.row.kind, defect.lines))).hexdigest()[:24]
+
+
+def is_traced(row: Row) -> bool:
+    """Otherwise its lines are a box."""
+    return row.kind == "crack" and row.length_mm is not None
