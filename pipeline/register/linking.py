@@ -1,89 +1,144 @@
-"""Which parts belong to one defect. Each test looks at two frames alone, so order can't matter.
+"""What two frames' findings have to do with each other. Each test looks at two frames alone, so order can't matter.
 
-`shift` moves the second frame to the first one's side of the invert.
+`a` is never later than `b`, and `shift` moves `b` to its side of the invert.
 """
 
+from collections.abc import Iterator
+
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
-from calibration.tunnel import Points
-from pipeline.register.patch import Patch
+from pipeline.gauging.polylines import Indices, Spots, Values, as_points
+from pipeline.register.patch import Patch, tree_of
 
 MAX_GAP_M = 0.28
 
+_ASKEW_M = 0.022  # two frames may disagree by this much on where a crack is, if neither has another as near
 _FORK_GAP_M = 0.020  # from a branch's tip to its trunk; parallel cracks 30 mm apart stay two
 _OPEN_GAP_M = 0.18  # too faint to see, or in a bolt pocket; any longer gap must be behind a fitting
 _FACING_COS = 0.6
 _SIDESTEP_M = 0.025
 _WANDER = 0.45  # a crack's heading holds only roughly, so a longer gap may add this much of itself sideways
+_SHORTER = 0.3  # of two gaps that are as straight, the shorter is the likelier
 _FITTING_MARGIN_M = 0.02
 _HIDDEN_SHARE = 0.7
 _BESIDE_M = 0.05
 
-Links = set[tuple[int, int]]
+
+class Overlap(msgspec.Struct, frozen=True):
+    """The pairs of pieces that are one crack, the spots of `b` that `a` has too, and the tips that aren't ends."""
+
+    pieces: set[tuple[int, int]]
+    repeated: Indices
+    passed: tuple[Indices, Indices]
 
 
-def crack_links(a: Patch, b: Patch, shift: Points) -> Links:
-    if not (len(a.points) and len(b.points)):
-        return set()
+def overlap(a: Patch, b: Patch, shift: complex) -> Overlap | None:
     reach_m = max(a.reach_m, b.reach_m)
-    fork_m = max(_FORK_GAP_M, reach_m)
-    links = _facing(a, b, shift) | _near(a, b.tips + shift, b.tip_owners, fork_m)
-    if a is not b:
-        links |= _near(a, b.points + shift, b.owners, reach_m)
-        links |= {(i, j) for j, i in _near(b, a.tips - shift, a.tip_owners, fork_m)}
-    return links
+    far_m = max(_ASKEW_M, reach_m)
+    in_b, gaps_b, of_b = _nearest(b, a, shift, far_m)
+    if not len(in_b):
+        return None
+    in_a, gaps_a, of_a = _nearest(a, b, -shift, far_m)
+    pieces: set[tuple[int, int]] = set()
+    passed, beside = [], []
+    for one, other, mine, gaps_m, theirs, back in (
+        (a, b, in_a, gaps_a, of_a, _lookup(len(b.spots), in_b, of_b)),
+        (b, a, in_b, gaps_b, of_b, _lookup(len(a.spots), in_a, of_a)),
+    ):
+        # A spot is beyond a line, and not beside it, if what lies nearest is that line's end.
+        beyond = other.is_tip[theirs]
+        same = (gaps_m <= reach_m) | (~beyond & (np.abs(one.spots[back[theirs]] - one.spots[mine]) <= gaps_m))
+        linked = one.owners[mine[same]].tolist(), other.owners[theirs[same]].tolist()
+        pieces.update(zip(*(linked if one is a else linked[::-1]), strict=True))
+        beside.append(mine[same & ~beyond])
+        passed.append(_lookup(len(one.spots), beside[-1], beside[-1])[one.tips] >= 0)
+    # Where both frames show the same end, the earlier frame's stands for it.
+    twins = np.abs(a.spots[a.tips, None] - b.spots[b.tips] - shift) <= far_m
+    twins &= (a.headings[:, None] * b.headings.conj()).real > _FACING_COS
+    for i, j in zip(*np.nonzero(twins), strict=True):
+        twins[i, j] = (a.owners[a.tips[i]], b.owners[b.tips[j]]) in pieces
+    passed = [passed[0] & ~twins.any(axis=1), passed[1] | twins.any(axis=0)]
+    return Overlap(pieces, beside[1], (np.flatnonzero(passed[0]), np.flatnonzero(passed[1])))
 
 
-def area_links(a: Patch, b: Patch, shift: Points) -> Links:
-    return {
-        (i, j)
-        for i, one in enumerate(a.areas)
-        for j, other in enumerate(b.areas)
-        if one.kind == other.kind
-        and (np.maximum(one.low, other.low + shift) <= np.minimum(one.high, other.high + shift) + a.reach_m).all()
-    }
+def forks(tipped: Patch, trunk: Patch, shift: complex) -> Iterator[tuple[int, int, complex]]:
+    """Each tip that stops just short of another piece, that piece, and the step to it. `shift` moves `trunk`."""
+    within_m = max(_FORK_GAP_M, tipped.reach_m)
+    spots = tipped.spots[tipped.tips] - shift
+    tips = np.flatnonzero(_in_box(spots, trunk.low, trunk.high, within_m))
+    if not (len(tips) and len(trunk.spots)):
+        return
+    close = tree_of(spots[tips]).sparse_distance_matrix(trunk.tree, within_m, output_type="ndarray")
+    if tipped is trunk:
+        close = close[trunk.owners[close["j"]] != tipped.owners[tipped.tips[tips[close["i"]]]]]
+    close = close[np.lexsort((close["j"], close["v"]))]
+    nearest = close[np.unique(close["i"] << 32 | trunk.owners[close["j"]], return_index=True)[1]]
+    tip, spot = tips[nearest["i"]], nearest["j"]
+    yield from zip(tip.tolist(), trunk.owners[spot].tolist(), (trunk.spots[spot] - spots[tip]).tolist(), strict=True)
 
 
-def beside_seepage(cracked: Patch, wet: Patch, shift: Points) -> set[int]:
-    """The pieces of crack in one patch that lie in or near seepage in the other."""
-    if not (boxes := [(area.low, area.high) for area in wet.areas if area.kind == "seepage"]):
+def facing(a: Patch, b: Patch, shift: complex) -> Iterator[tuple[int, int, complex, float]]:
+    """Each pair of tips that point at each other across a gap, the step across it, and how unlikely it is."""
+    starts, ends = a.spots[a.tips], b.spots[b.tips] + shift
+    i = np.flatnonzero(_in_box(starts, b.low + shift, b.high + shift, MAX_GAP_M))
+    j = np.flatnonzero(_in_box(ends, a.low, a.high, MAX_GAP_M))
+    if not (len(i) and len(j)):
+        return
+    close = tree_of(starts[i]).sparse_distance_matrix(tree_of(ends[j]), MAX_GAP_M, output_type="ndarray")
+    if a is b:
+        close = close[close["i"] < close["j"]]
+    i, j, gap_m = i[close["i"]], j[close["j"]], close["v"]
+    gap, onward, back = ends[j] - starts[i], a.headings[i], b.headings[j]
+    ahead_m = np.minimum((gap * onward.conj()).real, -(gap * back.conj()).real)
+    sidestep_m = np.abs((gap * (onward - back).conj()).imag) / (np.abs(onward - back) + 1e-9)
+    faces = (gap_m > 0) & (ahead_m >= _FACING_COS * gap_m) & (sidestep_m <= np.maximum(_SIDESTEP_M, _WANDER * gap_m))
+    if len(long := np.flatnonzero(faces & (gap_m > _OPEN_GAP_M))):
+        steps = starts[i[long], None] + gap[long, None] * np.linspace(0, 1, 10)
+        hidden = _in_any(steps, np.concatenate([a.fittings, b.fittings + shift]), _FITTING_MARGIN_M)
+        faces[long] = hidden.mean(axis=1) >= _HIDDEN_SHARE
+    yield from zip(*(column[faces].tolist() for column in (i, j, gap, sidestep_m + _SHORTER * gap_m)), strict=True)
+
+
+def area_links(a: Patch, b: Patch, shift: complex) -> Iterator[tuple[int, int]]:
+    for i, one in enumerate(a.located.areas):
+        for j, other in enumerate(b.located.areas):
+            sides = zip(one.low, one.high, other.low, other.high, (shift.real, shift.imag), strict=True)
+            if one.kind == other.kind and all(
+                max(low, start + by) <= min(high, end + by) + a.reach_m for low, high, start, end, by in sides
+            ):
+                yield i, j
+
+
+def beside_seepage(cracked: Patch, wet: Patch, shift: complex) -> set[int]:
+    """The pieces of crack in one patch that lie in or near seepage in the other. `shift` moves `wet`."""
+    if not len(wet.seepage):
         return set()
-    return set(cracked.owners[_within(cracked.points, np.add(boxes, shift), _BESIDE_M)].tolist())
+    return set(cracked.owners[_in_any(cracked.spots, wet.seepage + shift, _BESIDE_M)].tolist())
 
 
-def _within(points: Points, boxes: Points, margin_m: float) -> NDArray[np.bool_]:
-    points = points[..., None, :]
-    inside = (points >= boxes[:, 0] - margin_m) & (points <= boxes[:, 1] + margin_m)
-    return np.asarray(inside.all(axis=-1).any(axis=-1))
+def _nearest(one: Patch, other: Patch, shift: complex, within_m: float) -> tuple[Indices, Values, Indices]:
+    """Those of one patch's spots that are near the other's, how near, and to which. `shift` moves `one`."""
+    inside = np.flatnonzero(_in_box(one.spots, other.low - shift, other.high - shift, within_m))
+    if not len(inside):
+        return inside, np.empty(0), inside
+    gaps_m, nearest = other.tree.query(as_points(one.spots[inside] + shift), distance_upper_bound=within_m)
+    near = np.isfinite(gaps_m)
+    return inside[near], gaps_m[near], nearest[near]
 
 
-def _near(patch: Patch, points: Points, owners: NDArray[np.intp], within_m: float) -> Links:
-    inside = _within(points, np.array([(patch.low, patch.high)]), within_m)
-    if not inside.any():
-        return set()
-    close = patch.tree.sparse_distance_matrix(KDTree(points[inside]), within_m, output_type="ndarray")
-    codes = np.unique(patch.owners[close["i"]] << 32 | owners[inside][close["j"]])
-    return set(zip((codes >> 32).tolist(), (codes & 0xFFFFFFFF).tolist(), strict=True))
+def _lookup(size: int, keys: Indices, values: Indices) -> Indices:
+    table = np.full(size, -1)
+    table[keys] = values
+    return table
 
 
-def _facing(a: Patch, b: Patch, shift: Points) -> Links:
-    """Ends that point at each other across a gap."""
-    close = KDTree(a.tips).sparse_distance_matrix(KDTree(b.tips + shift), MAX_GAP_M, output_type="ndarray")
-    if not len(close):
-        return set()
-    i, j, gap_m = close["i"], close["j"], close["v"]
-    gap, onward, back = b.tips[j] + shift - a.tips[i], a.headings[i], b.headings[j]
-    ahead_m = np.minimum((gap * onward).sum(axis=1), -(gap * back).sum(axis=1))
-    common = onward - back
-    sidestep_m = np.abs(gap[:, 0] * common[:, 1] - gap[:, 1] * common[:, 0]) / (np.hypot(*common.T) + 1e-9)
-    facing = (gap_m > 0) & (ahead_m >= _FACING_COS * gap_m) & (sidestep_m <= np.maximum(_SIDESTEP_M, _WANDER * gap_m))
-    long = np.flatnonzero(facing & (gap_m > _OPEN_GAP_M))
-    steps = a.tips[i[long], None] + gap[long, None] * np.linspace(0, 1, 10)[:, None]
-    hidden = _within(steps, np.concatenate([a.fittings, b.fittings + shift]), _FITTING_MARGIN_M)
-    facing[long] = hidden.mean(axis=1) >= _HIDDEN_SHARE
-    # Each end takes only its straightest partner, so cracks that pass behind one cable side by side stay two.
-    order = np.flatnonzero(facing)[np.lexsort((j[facing], i[facing], sidestep_m[facing]))]
-    best = np.concatenate([order[np.unique(tips[order], return_index=True)[1]] for tips in (i, j)])
-    return set(zip(a.tip_owners[i[best]].tolist(), b.tip_owners[j[best]].tolist(), strict=True))
+def _in_box(spots: Spots, low: complex | Spots, high: complex | Spots, margin_m: float) -> NDArray[np.bool_]:
+    along, round_m = spots.real, spots.imag
+    inside = (along >= low.real - margin_m) & (along <= high.real + margin_m)
+    return np.asarray(inside & (round_m >= low.imag - margin_m) & (round_m <= high.imag + margin_m))
+
+
+def _in_any(spots: Spots, boxes: Spots, margin_m: float) -> NDArray[np.bool_]:
+    return np.asarray(_in_box(spots[..., None], boxes[:, 0], boxes[:, 1], margin_m).any(axis=-1))

@@ -1,11 +1,16 @@
-"""Places what a frame showed on the unrolled lining."""
+"""Places what a frame showed on the unrolled lining, and gives its widths in millimetres."""
 
+from collections.abc import Callable
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from calibration.tunnel import Points
+from models.boxes import Box
 from models.findings import FITTINGS
+from pipeline.gauging.polylines import Polylines, as_points
+from pipeline.gauging.scaling import in_millimetres
 from pipeline.register.records import Area, Line, Located, Observation, Piece
 from pipeline.track.survey import Survey
 
@@ -16,26 +21,35 @@ class Locator:
 
     def locate(self, observation: Observation) -> Located:
         frame, findings = observation.frame, observation.findings
-        view, place = self._survey.view(frame), partial(self._survey.to_lining, frame)
-        pixels = [point for crack in findings.cracks for path in crack.paths for point in path]
-        points = iter(as_line(place(np.array(pixels, float).reshape(-1, 2))))
-        pieces = [
-            Piece([[next(points) for _ in path] for path in crack.paths], crack.confidence) for crack in findings.cracks
-        ]
-        edges = np.array([box.box_px for box in findings.boxes], float).reshape(-1, 4) - 0.5
-        corners = place(edges[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
-        extents = zip(findings.boxes, as_line(corners.min(axis=1)), as_line(corners.max(axis=1)), strict=True)
-        boxes = [Area(box.kind, low, high, box.confidence) for box, low, high in extents]
+        place = partial(self._survey.to_lining, frame)
+        pieces, gauged = [], None
+        if findings.cracks:
+            traced = Polylines([path for crack in findings.cracks for path in crack.paths])
+            points = iter(as_line(place(as_points(traced.spots))))
+            for crack in findings.cracks:
+                pieces.append(Piece([list(islice(points, len(path))) for path in crack.paths], crack.confidence))
+            if observation.sections:
+                gauge = self._survey.manifest.config.cameras[frame.camera].gauge
+                gauged = in_millimetres(observation.sections, traced, gauge, place)
+        boxes = _areas(findings.boxes, place) if findings.boxes else []
         return Located(
             frame.trigger.number,
             frame.camera,
-            view.m_per_px,
+            self._survey.view(frame).m_per_px,
             pieces,
             areas=[box for box in boxes if box.kind not in FITTINGS],
             fittings=[box for box in boxes if box.kind in FITTINGS],
+            gauged=gauged,
         )
+
+
+def _areas(boxes: list[Box], place: Callable[[Points], Points]) -> list[Area]:
+    edges = np.array([box.box_px for box in boxes], float) - 0.5
+    corners = place(edges[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
+    extents = zip(boxes, as_line(corners.min(axis=1)), as_line(corners.max(axis=1)), strict=True)
+    return [Area(box.kind, low, high, box.confidence) for box, low, high in extents]
 
 
 def as_line(points: Points) -> Line:
     """To a hundredth of a millimetre."""
-    return [(along, round_m) for along, round_m in points.round(5).tolist()]
+    return list(zip(*points.round(5).T.tolist(), strict=True))

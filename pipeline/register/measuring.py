@@ -1,15 +1,18 @@
 """A defect's row, from its lines on the lining."""
 
+import cmath
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
+from pipeline.gauging.polylines import as_spots
 from pipeline.register.locating import as_line
 from pipeline.register.records import Defect, Kind, Line, Orientation, Row
 from rig.run.manifest import Manifest
@@ -17,13 +20,40 @@ from rig.run.manifest import Manifest
 _STRAIGHT_M = 2e-5
 
 
-def steps_m(line: Points) -> Points:
-    steps: Points = np.hypot(*np.diff(line, axis=0).T)
-    return steps
+class Shape(msgspec.Struct, frozen=True, gc=False):
+    """As much of some lines as a row needs. Points are along + i round, and `low` and `high` bound them.
+
+    `moment` is the integral along the lines of the squared offset from `centre`. Half of its angle is their direction.
+    """
+
+    length_m: float
+    centre: complex
+    moment: complex
+    low: complex
+    high: complex
+
+    @staticmethod
+    def between(start: complex, end: complex) -> "Shape":
+        step = end - start
+        low = complex(min(start.real, end.real), min(start.imag, end.imag))
+        return Shape(abs(step), start + step / 2, abs(step) * step * step / 12, low, start + end - low)
+
+    def moved(self, by: complex) -> "Shape":
+        return Shape(self.length_m, self.centre + by, self.moment, self.low + by, self.high + by)
 
 
-def length_m(lines: Sequence[Points]) -> float:
-    return float(sum(steps_m(line).sum() for line in lines))
+def joined(shapes: Sequence[Shape]) -> Shape:
+    if len(shapes) == 1:
+        return shapes[0]
+    length_m = sum(each.length_m for each in shapes)
+    centre = sum(each.centre * each.length_m for each in shapes) / length_m if length_m else shapes[0].centre
+    return Shape(
+        length_m,
+        centre,
+        sum(each.moment + each.length_m * (each.centre - centre) ** 2 for each in shapes),
+        complex(min(each.low.real for each in shapes), min(each.low.imag for each in shapes)),
+        complex(max(each.high.real for each in shapes), max(each.high.imag for each in shapes)),
+    )
 
 
 def spans(chosen: NDArray[np.bool_]) -> list[slice]:
@@ -32,65 +62,44 @@ def spans(chosen: NDArray[np.bool_]) -> list[slice]:
     return [slice(start, stop) for start, stop in edges if stop - start > 1]
 
 
-def unseen(lines: list[Points], seen: list[Points], reach_m: float) -> list[Points]:
-    """The stretches of `lines` that don't run alongside `seen`, so that no overlap counts twice."""
-    points = np.concatenate(lines)
-    low, high = points.min(axis=0) - reach_m, points.max(axis=0) + reach_m
-    seen = [line for line in seen if (line.max(axis=0) >= low).all() and (line.min(axis=0) <= high).all()]
-    if not seen:
-        return lines
-    known = np.concatenate(seen)
-    # A point is beyond a line, and not beside it, if what lies nearest is that line's end.
-    beside = np.concatenate([[False, *[True] * (len(line) - 2), False] for line in seen] + [[False]])
-    nearest = KDTree(known).query(points, distance_upper_bound=reach_m)[1]
-    bounds = np.cumsum([len(line) for line in lines])[:-1]
-    stretches = []
-    for line, found in zip(lines, np.split(nearest, bounds), strict=True):
-        # A stretch that never gets clear of the other lines is only a wobble where two of them meet.
-        stretches += [line[span] for span in spans(~beside[found]) if (found[span] == len(known)).any()]
-    return stretches
+def row_for(name: str, kind: Kind, shape: Shape, confidence: float | None, manifest: Manifest) -> Row:
+    start_m, end_m = round(shape.low.real, 3), round(shape.high.real, 3)
+    return Row(
+        id=name,
+        kind=kind,
+        chainage_start=manifest.start.notation.write(start_m),
+        chainage_end=manifest.start.notation.write(end_m),
+        chainage_start_m=start_m,
+        chainage_end_m=end_m,
+        # Nothing says where the crown is in flat images.
+        clock=None if manifest.mm_per_px else manifest.config.tunnel.clock(shape.centre.imag),
+        length_mm=round(shape.length_m * 1000),
+        orientation=_orientation(shape.moment),
+        confidence=confidence,
+        round_start_m=round(shape.low.imag, 3),
+        round_end_m=round(shape.high.imag, 3),
+    )
 
 
 def measure(name: str, kind: Kind, lines: list[Points], confidence: float | None, manifest: Manifest) -> Defect:
-    middles = np.concatenate([(line[1:] + line[:-1]) / 2 for line in lines])
-    steps = np.concatenate([steps_m(line) for line in lines])
-    centre = np.average(middles, axis=0, weights=steps)
-    points = np.concatenate(lines)
-    low, high = points.min(axis=0).round(3).tolist(), points.max(axis=0).round(3).tolist()
-    row = Row(
-        id=name,
-        kind=kind,
-        chainage_start=manifest.start.notation.write(low[0]),
-        chainage_end=manifest.start.notation.write(high[0]),
-        chainage_start_m=low[0],
-        chainage_end_m=high[0],
-        # Nothing says where the crown is in flat images.
-        clock=None if manifest.mm_per_px else manifest.config.tunnel.clock(float(centre[1])),
-        length_mm=round(float(steps.sum()) * 1000),
-        orientation=_orientation(
-            points - centre if len(middles) == 1 else (middles - centre) * np.sqrt(steps)[:, None]
-        ),
-        confidence=confidence,
-        round_start_m=low[1],
-        round_end_m=high[1],
-    )
-    return Defect(row, [_corners(line) for line in lines])
+    paths = [as_spots(line).tolist() for line in lines]
+    shape = joined([Shape.between(*step) for path in paths for step in pairwise(path)])
+    return Defect(row_for(name, kind, shape, confidence, manifest), [_corners(line) for line in lines])
 
 
 def measure_area(name: str, kind: Kind, points: Points, confidence: float | None, manifest: Manifest) -> Defect:
     """As the box round those points. Its length is the longer side, unless it is a crack that wasn't traced."""
-    (start, left), (end, right) = points.min(axis=0), points.max(axis=0)
-    outline = np.array([(start, left), (end, left), (end, right), (start, right), (start, left)])
-    row = measure(name, kind, [outline], confidence, manifest).row
+    (start, left), (end, right) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    diagonal = Shape.between(complex(start, left), complex(end, right))
+    row = row_for(name, kind, diagonal, confidence, manifest)
     length_mm = None if kind == "crack" else round(max(end - start, right - left) * 1000)
-    orientation = _orientation(np.array([[end - start, right - left]]))
-    return Defect(replace(row, length_mm=length_mm, orientation=orientation), [as_line(outline)])
+    outline = np.array([(start, left), (end, left), (end, right), (start, right), (start, left)])
+    return Defect(replace(row, length_mm=length_mm), [as_line(outline)])
 
 
-def _orientation(offsets: Points) -> Orientation:
+def _orientation(moment: complex) -> Orientation:
     """By the angle between the tunnel's axis and the direction in which the defect is longest."""
-    (along, both), (_, round_m) = offsets.T @ offsets
-    angle_deg = abs(math.degrees(math.atan2(2 * both, along - round_m) / 2))
+    angle_deg = abs(math.degrees(cmath.phase(moment) / 2))
     return "longitudinal" if angle_deg <= 30 else "oblique" if angle_deg <= 60 else "circumferential"
 
 

@@ -2,6 +2,7 @@
 
 from models.findings import Findings
 from pipeline.coverage.glimpses import glimpse
+from pipeline.gauging.sections import read_sections
 from pipeline.register.records import Observation
 from pipeline.track.landmarks import LandmarkFinder
 from rig.devices import Pixels
@@ -14,4 +15,5 @@ class Observer:
         self._landmarks = LandmarkFinder(manifest)
 
     def observe(self, frame: Frame, image: Pixels, findings: Findings) -> Observation:
-        return Observation(frame, findings, self._landmarks.find(frame, image), glimpse(image))
+        sections = read_sections(image, [path for crack in findings.cracks for path in crack.paths])
+        return Observation(frame, findings, self._landmarks.find(frame, image), glimpse(image), sections)

@@ -1,65 +1,81 @@
-"""One frame's findings on the lining, with its cracks sampled closely enough to be compared with another frame's."""
+"""One frame's findings on the lining, with its cracks sampled closely enough to be compared with another frame's.
+
+Points are complex numbers here: along + i round, in metres.
+"""
 
 from collections import Counter
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
-from pipeline.register.measuring import length_m, steps_m
-from pipeline.register.records import Line, Located
+from pipeline.gauging.polylines import Indices, Polylines, Spots, as_points, enumerated
+from pipeline.register.records import Area, Line, Located
 
 _SAME_CRACK_M = 0.010  # two sightings this close are of one crack
 _SAME_CRACK_PX = 3
-_SPACING_PX = 5
+_SPACING_PX = 10
 _HEADING_M = 0.080  # the heading at a crack's end is taken over this much of it
 
 
 def resample(line: Line | Points, spacing_m: float) -> Points:
     """The line's own points, with more between them wherever they are further apart than `spacing_m`."""
     points = np.asarray(line, float)
-    parts = np.maximum(1, np.ceil(steps_m(points) / spacing_m))
+    parts = np.maximum(1, np.ceil(np.hypot(*np.diff(points, axis=0).T) / spacing_m))
     knots = np.concatenate([[0], np.cumsum(parts)])
     steps = np.arange(knots[-1] + 1)
     return np.column_stack([np.interp(steps, knots, axis) for axis in points.T])
 
 
 class Patch:
-    """`owners` and `tip_owners` give the piece that each of `points` and `tips` belongs to."""
+    """For each of `spots`: `on_line` is its line, `owners` its piece, and `repeated` whether an earlier frame has it.
+
+    `tips` are the indices of the spots that are free ends, and `headings` the ways in which they would go on.
+    """
 
     def __init__(self, located: Located) -> None:
         self.key = (located.trigger, located.camera)
-        self.m_per_px = located.m_per_px
+        self.located = located
         self.reach_m = max(_SAME_CRACK_M, _SAME_CRACK_PX * located.m_per_px)
-        self.confidences = [piece.confidence for piece in located.pieces]
-        spacing_m = min(self.reach_m / 2, _SPACING_PX * located.m_per_px)
-        self.lines = [[resample(line, spacing_m) for line in piece.lines] for piece in located.pieces]
-        self.lengths_m = [length_m(lines) for lines in self.lines]
-        self.points = np.concatenate([np.empty((0, 2)), *(line for lines in self.lines for line in lines)])
-        self.owners = np.repeat(np.arange(len(self.lines)), np.array([sum(map(len, each)) for each in self.lines], int))
-        self.areas = located.areas
-        self.fittings = np.array([(each.low, each.high) for each in located.fittings]).reshape(-1, 2, 2)
-        extent = np.vstack([self.points, *((area.low, area.high) for area in self.areas)])
-        self.low, self.high = extent.min(axis=0), extent.max(axis=0)
-        tips = [(owner, *tip) for owner, lines in enumerate(self.lines) for tip in _tips(lines, spacing_m)]
-        self.tip_owners: NDArray[np.intp] = np.array([tip[0] for tip in tips], np.intp)
-        self.tips = np.array([tip[1] for tip in tips]).reshape(-1, 2)
-        self.headings = np.array([tip[2] for tip in tips]).reshape(-1, 2)
+        self.lines = [line for piece in located.pieces for line in piece.lines]
+        self.line_owners = enumerated(np.array([len(piece.lines) for piece in located.pieces], np.intp))[0]
+        self.traced = traced = Polylines(self.lines)
+        self.steps = np.ceil(traced.lengths / min(self.reach_m / 2, _SPACING_PX * located.m_per_px)).astype(np.intp)
+        self.steps += self.steps == 0
+        self.on_line, self.places = enumerated(self.steps + 1)
+        self.distances_m = self.places * (traced.lengths / self.steps)[self.on_line]
+        self.spots = traced.at(self.on_line, self.distances_m)
+        self.owners = self.line_owners[self.on_line]
+        self.repeated = np.zeros(len(self.spots), bool)
+        self.tips, self.headings = self._tips()
+        self.is_tip = np.zeros(len(self.spots), bool)
+        self.is_tip[self.tips] = True
+        self.fittings = _boxes(located.fittings)
+        self.seepage = _boxes([area for area in located.areas if area.kind == "seepage"])
+        extent = np.concatenate([self.spots, _boxes(located.areas).ravel()])
+        self.low = complex(extent.real.min(), extent.imag.min())
+        self.high = complex(extent.real.max(), extent.imag.max())
 
     @cached_property
     def tree(self) -> KDTree:
-        return KDTree(self.points, balanced_tree=False)
+        return tree_of(self.spots)
+
+    def _tips(self) -> tuple[Indices, Spots]:
+        lengths_m, last = self.traced.lengths, np.cumsum(self.steps + 1) - 1
+        ends = np.concatenate([last - self.steps, last])
+        inside_m = np.concatenate([np.full(len(last), _HEADING_M), lengths_m - _HEADING_M])
+        headings = self.spots[ends] - self.traced.at(self.on_line[ends], inside_m)
+        corners = [line[end] for end in (0, -1) for line in self.lines]
+        arms = Counter(corners)
+        free = np.array([arms[corner] == 1 for corner in corners], bool) & (headings != 0)
+        return ends[free], headings[free] / np.abs(headings[free])
 
 
-def _tips(lines: list[Points], spacing_m: float) -> list[tuple[Points, Points]]:
-    """Each free end, and the unit vector in which the crack would go on from it."""
-    inwards = [way for line in lines for way in (line, line[::-1])]
-    arms = Counter(way[0].tobytes() for way in inwards)
-    tips = []
-    for way in inwards:
-        heading = way[0] - way[min(len(way) - 1, round(_HEADING_M / spacing_m) + 1)]
-        if arms[way[0].tobytes()] == 1 and heading.any():
-            tips.append((way[0], heading / np.hypot(*heading)))
-    return tips
+def tree_of(spots: Spots) -> KDTree:
+    return KDTree(as_points(spots), balanced_tree=False, compact_nodes=False)
+
+
+def _boxes(areas: list[Area]) -> Spots:
+    """A row of the low and the high corner for each."""
+    return np.array([(complex(*area.low), complex(*area.high)) for area in areas], complex).reshape(-1, 2)

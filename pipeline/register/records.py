@@ -6,6 +6,8 @@ import msgspec
 
 from models.findings import Findings
 from pipeline.coverage.glimpses import Glimpse
+from pipeline.gauging.scaling import Gauged
+from pipeline.gauging.sections import Sections
 from pipeline.track.landmarks import Landmarks
 from rig.events import Event, Frame
 
@@ -21,6 +23,7 @@ class Observation(msgspec.Struct, frozen=True):
     findings: Findings
     landmarks: Landmarks | None = None
     glimpse: Glimpse | None = None
+    sections: Sections | None = None  # of every path of every crack, in order
 
 
 class Piece(msgspec.Struct, frozen=True):
@@ -46,6 +49,7 @@ class Located(Event, frozen=True):
     pieces: list[Piece]
     areas: list[Area] = []
     fittings: list[Area] = []
+    gauged: Gauged | None = None  # of every line of every piece, in order
 
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):

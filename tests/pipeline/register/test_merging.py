@@ -89,7 +89,7 @@ def test_parallel_cracks_30_mm_apart_stay_two():
 
 def test_parallel_cracks_that_both_have_a_gap_stay_two():
     lines = [[(start, round_m), (start + 0.15, round_m)] for start in (101.3, 101.55) for round_m in (1, 1.03)]
-    assert [row.length_mm for row in rows_for(lines)] == pytest.approx([300, 300], rel=0.03)
+    assert [row.length_mm for row in rows_for(lines)] == pytest.approx([400, 400], rel=0.01)
 
 
 def test_a_branch_adds_to_its_trunk():

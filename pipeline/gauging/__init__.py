@@ -1,0 +1,1 @@
+"""Crack width, from the raw pixels across a centreline."""
