@@ -1,0 +1,1 @@
+"""Fits the geometry to photographs and frames."""

@@ -1,0 +1,115 @@
+"""Refines each camera's pose from the overlaps and ring joints of a stretch of frames."""
+
+from collections.abc import Mapping, Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.errors import InputError
+from calibration.fitting.adjustment import POSE, Adjustment, Estimate
+from calibration.fitting.joints import find_joints
+from calibration.fitting.sheets import Sheet, Shot
+from calibration.fitting.ties import Indices, Ties, find_ties
+from calibration.tunnel import Points, Tunnel
+from calibration.view import Optics
+
+# A wide search for a few ties brings the frames close enough for a narrow one to find many.
+_WIDE = {"reach": 90, "most": 8}
+_NARROW = {"reach": 10, "most": 24}
+_FEWEST_TIES = 20
+_WILD = 5.0  # times the median gap
+_MOST_GAP_M = 0.005
+
+
+class MountingFit(msgspec.Struct, frozen=True):
+    """`cameras`, `places_m`, `before_m` and `after_m` have a row for each tie. Places are relative to the vehicle."""
+
+    poses: dict[str, dict[str, float]]
+    moves_m: Points
+    wheel_scale: float
+    off_joints_m: Points
+    joints: int
+    cameras: Indices
+    places_m: Points
+    before_m: Points
+    after_m: Points
+
+    def of(self, camera: int) -> NDArray[np.bool_]:
+        return np.asarray((self.cameras == camera).any(axis=1))
+
+
+def fit_mounting(
+    cameras: Mapping[str, Optics],
+    tunnel: Tunnel,
+    sign: int,
+    shots: Sequence[Shot],
+    wheel_m: Points,
+    by_rings: bool = True,
+    shift_m: Points | None = None,
+) -> MountingFit:
+    """`wheel_m` is the wheel's distance at each stop. It gives the scale unless the rings do."""
+    names, turn_m = list(cameras), tunnel.circumference_m
+    adjustment = Adjustment(list(cameras.values()), tunnel, sign, shots, wheel_m)
+    estimate = adjustment.start
+    ties = find_ties(shots, _sheets(adjustment, estimate, shots), adjustment.places_m(estimate), turn_m, **_WIDE)
+    estimate = adjustment.solve(estimate, ties, None, None)
+    sheets, places_m = _sheets(adjustment, estimate, shots), adjustment.places_m(estimate)
+    expected, ties = ties.overlapping, find_ties(shots, sheets, places_m, turn_m, **_NARROW)
+    _require_tied(names, adjustment.camera_of[ties.shots], expected)
+    joints = find_joints(shots, sheets, places_m, tunnel.ring_m) if by_rings else None
+    estimate = adjustment.solve(estimate, ties, joints, shift_m)
+
+    gaps_m = np.hypot(*adjustment.gaps_m(estimate, ties).T)
+    tame = gaps_m < max(_WILD * np.median(gaps_m), sheets[0].cell_m)
+    ties = Ties(ties.shots[tame], ties.pixels[tame], expected)
+    first = ties.shots[:, 0]
+    fit = MountingFit(
+        poses={
+            name: dict(zip(POSE, pose.round(5).tolist(), strict=True))
+            for name, pose in zip(names, estimate.poses, strict=True)
+        },
+        moves_m=adjustment.moves_m(estimate),
+        wheel_scale=estimate.wheel_scale,
+        off_joints_m=adjustment.off_joints_m(estimate, joints) if joints else np.empty(0),
+        joints=len(np.unique(joints.rings)) if joints else 0,
+        cameras=adjustment.camera_of[ties.shots],
+        places_m=adjustment.on_lining(estimate, first, ties.pixels[:, 0]) - adjustment.places_m(estimate)[first],
+        before_m=adjustment.gaps_m(adjustment.start, ties),
+        after_m=adjustment.gaps_m(estimate, ties),
+    )
+    _require_tied(names, fit.cameras, expected)
+    for camera, name in enumerate(names):
+        if (gap_m := np.median(np.hypot(*fit.after_m[fit.of(camera)].T))) > _MOST_GAP_M:
+            raise InputError(
+                f"{name}'s overlaps still disagree by {gap_m * 1000:.0f} mm, so no mounting explains them. "
+                "Calibrate its lens, check [tunnel], and record again on straight, smooth track."
+            )
+    return fit
+
+
+def _sheets(adjustment: Adjustment, estimate: Estimate, shots: Sequence[Shot]) -> list[Sheet]:
+    views = [adjustment.view(camera, pose) for camera, pose in enumerate(estimate.poses)]
+    shapes = {shot.camera: shot.image.shape for shot in shots}
+    cell_m = np.median([view.m_per_px * view.optics.width / shapes[index][1] for index, view in enumerate(views)])
+    return [Sheet(view, shapes[index], float(cell_m)) for index, view in enumerate(views)]
+
+
+def _require_tied(names: list[str], cameras: Indices, expected: set[tuple[int, int]]) -> None:
+    def tied(a: int, b: int) -> bool:
+        return bool((np.sort(cameras, axis=1) == (a, b)).all(axis=1).sum() >= _FEWEST_TIES)
+
+    for camera, name in enumerate(names):
+        if (camera, camera) not in expected:
+            raise InputError(f"{name}'s frames barely overlap along the track. Record with a lower trigger.pitch_m.")
+        if not tied(camera, camera):
+            raise InputError(
+                f"{name}'s frames don't match each other where they should overlap. "
+                "Check its focus, flash and roll_deg, and the wheel, then record a stretch of bare lining again."
+            )
+    for a, b in sorted(expected):
+        if not tied(a, b):
+            raise InputError(
+                f"{names[a]} and {names[b]} show nothing in common where they should overlap. Check that they aren't "
+                "swapped, and are within 3° of their angle_deg, then record a stretch where no cable fills the overlap."
+            )

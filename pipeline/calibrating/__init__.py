@@ -1,0 +1,1 @@
+"""What the calibrate commands read, and the residuals and pictures that they give."""
