@@ -1,6 +1,7 @@
-"""What the crack finder needs from a runtime."""
+"""What the crack finder needs from a runtime, and what a scanner can make of knowing the cameras."""
 
-from typing import Any, Protocol
+from collections.abc import Iterable
+from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -18,3 +19,14 @@ class Runtime(Protocol):
         """The network's output."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class FrameScanner(Protocol):
+    """A scanner that is quicker if it is told what frames will come, and where they will lie."""
+
+    def expect(self, sizes: Iterable[tuple[int, int]]) -> None:
+        """Gets ready for frames of these heights and widths, which can take minutes. Its `batch` may grow."""
+
+    def page_lock(self, memory: NDArray[Any]) -> bool:
+        """Whether frames in that memory will be read where they lie, from now on. Others are copied first."""

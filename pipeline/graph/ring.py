@@ -59,7 +59,7 @@ class Ring:
     def __init__(self, spec: RingSpec) -> None:
         self.slots = spec.slots
         descriptor = os.open(spec.path, os.O_RDWR)
-        memory = np.frombuffer(mmap.mmap(descriptor, spec.total_bytes), np.uint8)
+        self.memory = memory = np.frombuffer(mmap.mmap(descriptor, spec.total_bytes), np.uint8)
         os.close(descriptor)
         header, *parts = np.split(
             memory, np.cumsum([spec.header_bytes, *np.multiply(spec.slot_bytes[:-1], spec.slots)]).astype(int)

@@ -1,6 +1,6 @@
 """What a stage is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -16,6 +16,8 @@ class Stage:
     rest of the graph sees each output once. Side effects must bear repeating.
     """
 
+    batch = 1  # the most messages that `handle_all` is given
+
     def __init__(self, context: Context) -> None:
         """Gets ready. Nothing is triggered until every stage is."""
 
@@ -25,8 +27,12 @@ class Stage:
     def handle(self, message: Message) -> Iterable[Message]:
         return ()
 
+    def handle_all(self, messages: Sequence[Message]) -> Iterable[Message]:
+        """Those that were already waiting: none is held back to fill a batch. They get one receipt."""
+        return [output for message in messages for output in self.handle(message)]
+
     def poll(self) -> Iterable[Message]:
-        """Called after each batch of messages, and several times a second without any. It may wait briefly."""
+        """Called after each burst of messages, and several times a second without any. It may wait briefly."""
         return ()
 
     def busy(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from models.runtimes.gpu.extra import tries_gpu
 from pipeline.graph import wire
 from pipeline.graph.backlog import Backlog
 from pipeline.graph.messages import Message
@@ -19,16 +20,22 @@ class Switchboard:
             Workers.EACH_CAMERA: len(context.manifest.config.cameras),
             Workers.POOL: pool_size,
         }
+        analysis = context.plan.analysis
+        on_gpu = tries_gpu(analysis.backend)
         self._posts: dict[Node, list[Post]] = {}
         for node in context.plan.nodes:
-            shared = Backlog()
+            shared, count = Backlog(), counts[node.workers]
+            if on_gpu and node.gpu_credit:
+                node = msgspec.structs.replace(node, credit=node.gpu_credit)
+            if on_gpu and node.gpu_workers and not analysis.workers:
+                count = min(count, node.gpu_workers)
             self._posts[node] = [
                 Post(
                     node,
                     msgspec.structs.replace(context, index=index),
                     Backlog() if node.workers is Workers.EACH_CAMERA else shared,
                 )
-                for index in range(counts[node.workers])
+                for index in range(count)
             ]
         self.posts = [post for posts in self._posts.values() for post in posts]
         self._takers = {

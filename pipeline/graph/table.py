@@ -43,7 +43,10 @@ class Role(Enum):
 
 
 class Node(msgspec.Struct, frozen=True, kw_only=True):
-    """`credit` is how many messages a worker may hold. One that is silent for `patience_s` is replaced."""
+    """`credit` is how many messages a worker may hold. One that is silent for `patience_s` is replaced.
+
+    On a GPU, a worker may hold `gpu_credit`, and a pool of the default size has at most `gpu_workers`.
+    """
 
     name: str
     role: Role
@@ -53,6 +56,8 @@ class Node(msgspec.Struct, frozen=True, kw_only=True):
     workers: Workers = Workers.ONE
     credit: int = 32
     patience_s: float = 60
+    gpu_credit: int | None = None
+    gpu_workers: int | None = None
 
 
 GRAPH = (
@@ -105,6 +110,8 @@ GRAPH = (
         overflow=Overflow.SPILL,
         credit=2,
         patience_s=30,
+        gpu_credit=12,  # a batch in hand, and the next
+        gpu_workers=4,  # each has its own engines in the GPU's memory
     ),
     Node(name="store", role=Role.ANALYSIS, takes=(Observed,), gives=(Stored,), overflow=Overflow.WAIT),
     Node(name="locate", role=Role.ANALYSIS, takes=(Stored,), gives=(Located,), overflow=Overflow.WAIT),

@@ -91,7 +91,11 @@ class _Worker:
             order = self.receive(0 if stage.busy() else wire.HEARTBEAT_S)
             deadline = time.monotonic() + wire.HEARTBEAT_S
             while order is not None and order != wire.QUIT:
-                self._report(stage, 1, stage.handle(wire.decode_message(order[1:])))
+                orders = [order]
+                # Only messages can follow, as a worker is never told to quit while it holds any.
+                while len(orders) < stage.batch and (order := self.receive(0)):
+                    orders.append(order)
+                self._report(stage, len(orders), stage.handle_all([wire.decode_message(each[1:]) for each in orders]))
                 order = self.receive(0) if time.monotonic() < deadline else None
             if order is None:
                 self._report(stage, 0, stage.poll())

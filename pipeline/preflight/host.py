@@ -14,6 +14,7 @@ import numpy as np
 from models.analyser import Analyser
 from models.errors import BackendError, ModelInputError
 from models.presets import load_preset
+from models.runtimes.interface import FrameScanner
 from pipeline.machine import cores
 from pipeline.preflight.checks import Check
 from rig import disk
@@ -63,10 +64,14 @@ def check_analysis(config: RigConfig, frame: Pixels | None) -> Check:
     warnings: set[str] = set()
     try:
         with closing(Analyser(load_preset(settings.model), settings.backend, 0, warnings.add)) as analyser:
-            list(analyser.analyse([image]))
+            if isinstance(analyser.scanner, FrameScanner):
+                # This builds and checks the engines that the run will use.
+                analyser.scanner.expect((each.height, each.width) for each in config.cameras)
+            images = [image] * analyser.scanner.batch
+            list(analyser.analyse(images))
             began = time.monotonic()
-            list(analyser.analyse([image]))
-            kmh = config.trigger.pitch_m * 3.6 / (time.monotonic() - began) / len(config.cameras)
+            list(analyser.analyse(images))
+            kmh = config.trigger.pitch_m * 3.6 * len(images) / (time.monotonic() - began) / len(config.cameras)
     except (BackendError, ModelInputError) as error:
         return Check("analysis", "NO-GO", f"{error} Or change [analysis] in rig.toml.")
     text = f"{settings.model} runs on {analyser.scanner.backend}, and falls behind above about {kmh:.0f} km/h"

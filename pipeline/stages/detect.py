@@ -1,12 +1,13 @@
-"""Runs the models on a frame: from the ring if it is still there, and otherwise from the run."""
+"""Runs the models on frames: from the ring if they are still there, and otherwise from the run."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from models.analyser import Analyser
 from models.presets import load_preset
+from models.runtimes.interface import FrameScanner
 from pipeline.graph.messages import Analysing, Message, Observed, Recorded, Released
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
@@ -25,9 +26,16 @@ class Detect(Stage):
         self._holds_frames = plan.holds_frames
         # A replay will see the JPEG, and must give the same register.
         self._ring_is_as_recorded = not (plan.records and config.recording.codec == "jpeg")
-        self._buffer = np.empty(max(context.ring_spec.slot_bytes), np.uint8)
         self._warnings: set[str] = set()
         self._analyser = Analyser(load_preset(plan.analysis.model), plan.analysis.backend, 1, self._warnings.add)
+        scanner = self._analyser.scanner
+        if isinstance(scanner, FrameScanner):
+            scanner.expect((camera.height, camera.width) for camera in config.cameras)
+        self.batch = scanner.batch
+        self._buffers = np.empty((self.batch, max(context.ring_spec.slot_bytes)), np.uint8)
+        if isinstance(scanner, FrameScanner):
+            scanner.page_lock(self._ring.memory)
+            scanner.page_lock(self._buffers)
         # The first frame of each size costs several times as much as the rest. A black one would skip the box model.
         list(self._analyser.analyse([np.full((config.cameras[0].height, config.cameras[0].width), 128, np.uint8)]))
         self._observer = Observer(context.manifest)
@@ -36,41 +44,38 @@ class Detect(Stage):
         yield Analysing(self._analyser.scanner.backend)
         yield from (Alarm("no_gpu", "analysis", text, time.monotonic_ns()) for text in self._warnings)
 
-    def handle(self, message: Message) -> Iterator[Message]:
-        assert isinstance(message, Recorded)
-        frame = message.frame
-        observation = self._from_ring(frame, message.lease) or self._from_run(frame)
-        if observation is None:
-            name, where = (
-                self._run.manifest.config.cameras[frame.camera].name,
-                self._run.manifest.chainage(frame.trigger),
-            )
-            yield Alarm(
-                "failed",
-                name,
-                f"{name}'s frame at {where} can't be read back from the run.",
-                time.monotonic_ns(),
-            )
-        else:
-            yield Observed(observation)
-        if self._holds_frames:
-            yield Released(frame.camera, message.lease)
+    def handle_all(self, messages: Sequence[Message]) -> Iterator[Message]:
+        batch = [message for message in messages if isinstance(message, Recorded)]
+        observations = self._from_ring(batch)
+        observations |= self._from_run([each.frame for each in batch if each.frame not in observations])
+        for each in batch:
+            yield Observed(observations[each.frame]) if each.frame in observations else self._unreadable(each.frame)
+            if self._holds_frames:
+                yield Released(each.frame.camera, each.lease)
 
     def close(self) -> Iterator[Message]:
         self._analyser.close()
         return iter(())
 
-    def _from_ring(self, frame: Frame, lease: int) -> Observation | None:
-        if not (self._ring_is_as_recorded and self._ring.holds(frame.camera, lease)):
-            return None
-        observation = self._observe(frame, self._ring.image(frame, lease))
-        return observation if self._ring.holds(frame.camera, lease) else None
+    def _from_ring(self, batch: Sequence[Recorded]) -> dict[Frame, Observation]:
+        def held(each: Recorded) -> bool:
+            return self._ring_is_as_recorded and self._ring.holds(each.frame.camera, each.lease)
 
-    def _from_run(self, frame: Frame) -> Observation | None:
-        stored = self._run.find(frame.camera, frame.trigger.number)
-        image = self._run.read(stored, self._buffer) if stored else None
-        return None if image is None else self._observe(frame, image)
+        seen = self._observe({each.frame: self._ring.image(each.frame, each.lease) for each in batch if held(each)})
+        return {each.frame: seen[each.frame] for each in batch if each.frame in seen and held(each)}
 
-    def _observe(self, frame: Frame, image: Pixels) -> Observation:
-        (findings,) = self._analyser.analyse([image])
-        return self._observer.observe(frame, image, findings)
+    def _from_run(self, frames: Sequence[Frame]) -> dict[Frame, Observation]:
+        images = {}
+        for frame, buffer in zip(frames, self._buffers, strict=False):
+            stored = self._run.find(frame.camera, frame.trigger.number)
+            if stored and (image := self._run.read(stored, buffer)) is not None:
+                images[frame] = image
+        return self._observe(images)
+
+    def _observe(self, images: dict[Frame, Pixels]) -> dict[Frame, Observation]:
+        found = zip(images.items(), self._analyser.analyse(list(images.values())), strict=True) if images else ()
+        return {frame: self._observer.observe(frame, image, findings) for (frame, image), findings in found}
+
+    def _unreadable(self, frame: Frame) -> Alarm:
+        name, where = self._run.manifest.config.cameras[frame.camera].name, self._run.manifest.chainage(frame.trigger)
+        return Alarm("failed", name, f"{name}'s frame at {where} can't be read back from the run.", time.monotonic_ns())

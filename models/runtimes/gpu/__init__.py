@@ -1,0 +1,1 @@
+"""TensorRT engines, with pycuda for memory and streams. Only `extra` can be imported without the gpu extra."""
