@@ -27,11 +27,13 @@ from rig.run.writer import FrameWriter, LogWriter
 
 START_M = 12300.0
 LOST = "camera disconnected"
+DIFFERENT_FRAMES = 5
+_SMALL_PX = 2048  # of wider frames, only the first few are recorded whole: five kilometres would take 240 GB
 
 
-def large_result(folder, length_m=5000, defects=10_000, size=(32, 17), seed=0):
+def large_result(folder, length_m=5000, defects=10_000, size=(32, 17), seed=0, **table):
     """Returns the result's folder. cam3 loses 12 frames a third of the way in, and cam6 has 6 dark ones later."""
-    manifest = made_up_manifest(size)
+    manifest = made_up_manifest(size, **table)
     triggers = round(length_m / manifest.config.trigger.pitch_m)
     faults = {(2, triggers // 3 + each): "lost" for each in range(12)}
     faults |= {(5, triggers * 2 // 3 + each): "dark" for each in range(6)}
@@ -52,7 +54,7 @@ def made_up_result(folder, manifest, places_m, defects=(), faults=None, finished
     triggers = [Trigger(n, config.wheel.counts(place_m), n * 270_000_000) for n, place_m in enumerate(places_m)]
     losses, analysed = [], []
     for camera, settings in enumerate(config.cameras):
-        images = [_concrete(settings.width, settings.height, camera * 5 + each) for each in range(5)]
+        images = [_concrete(settings.width, settings.height, camera * 5 + each) for each in range(DIFFERENT_FRAMES)]
         images.append(images[0] // 20)
         glimpses = [glimpse(image) for image in images]
         with closing(FrameWriter(run, camera, config.recording)) as writer:
@@ -61,8 +63,9 @@ def made_up_result(folder, manifest, places_m, defects=(), faults=None, finished
                     losses.append(Loss(camera, trigger, LOST))
                     continue
                 frame = Frame(camera, trigger, settings.width, settings.height)
-                shown = 5 if fault == "dark" else trigger.number % 5
-                writer.write(frame, images[shown])
+                shown = -1 if fault == "dark" else trigger.number % DIFFERENT_FRAMES
+                stub = settings.width > _SMALL_PX and trigger.number >= DIFFERENT_FRAMES
+                writer.write(frame, images[shown][:1, :1] if stub else images[shown])
                 if fault != "behind":
                     analysed.append((frame, glimpses[shown]))
     with closing(LogWriter(run)) as log:

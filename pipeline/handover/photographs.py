@@ -1,0 +1,130 @@
+"""Pictures of defects, with their contrast stretched for paper, and a scale bar."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import msgspec
+import numpy as np
+
+from calibration.tunnel import Points
+from pipeline.handover.axes import round_step
+from pipeline.handover.dossier import Dossier
+from pipeline.machine import cores
+from pipeline.mosaic import Mosaic
+from pipeline.register.records import Defect
+from rig.devices import Pixels
+
+CLOSE_UP_PX = (320, 200)
+WHOLE_PX = (896, 560)
+
+_MARGIN = 1.3
+_BRIDGED_M = 0.5  # the middle of a defect may lie in a hole
+_JPEG_QUALITY = 75
+_MOST_THREADS = 8
+_PAPER_GREY, _MOST_GAIN = 160, 5
+
+
+class Window(msgspec.Struct, frozen=True):
+    """A part of the lining, and the size of its picture."""
+
+    centre: Points
+    m_per_px: float
+    size_px: tuple[int, int]
+
+    @property
+    def low(self) -> Points:
+        return self.centre - np.multiply(self.size_px, self.m_per_px / 2)
+
+
+class Photographs(msgspec.Struct, frozen=True):
+    """JPEG files by defect ID. `caution` says what was left out, if anything was."""
+
+    close_ups: dict[str, bytes]
+    wholes: dict[str, bytes]
+    caution: list[str]
+
+
+def whole(defect: Defect, finest_m_per_px: float, size_px: tuple[int, int] = WHOLE_PX) -> Window:
+    points = np.concatenate(defect.lines)
+    low, high = points.min(axis=0), points.max(axis=0)
+    return Window((low + high) / 2, max(finest_m_per_px, *((high - low) * _MARGIN / size_px)), size_px)
+
+
+def close_up(defect: Defect, finest_m_per_px: float) -> Window:
+    """The middle of a crack at full resolution, since a fine one would vanish from a small picture of all of it."""
+    line = max(defect.lines, key=len)
+    if defect.row.kind != "crack" or line[0] == line[-1]:
+        return whole(defect, finest_m_per_px, CLOSE_UP_PX)
+    middle = np.mean(line[(len(line) - 1) // 2 :][: 2 - len(line) % 2], axis=0)
+    return Window(middle, finest_m_per_px, CLOSE_UP_PX)
+
+
+def readable(mosaic: Mosaic, point: Points) -> bool:
+    """Whether any frame near that point is whole on disk. The mosaic would make do with thumbnails."""
+    footprints = mosaic.footprints
+    over = [index for index, _ in footprints.touching(point - _BRIDGED_M, point + _BRIDGED_M)]
+    over.sort(key=lambda index: np.abs(footprints.boxes[index].mean(axis=0) - point).sum())
+    frames = (footprints.frames[index] for index in over)
+    return any(mosaic.frames.image(frame.camera, frame.trigger.number, 0) is not None for frame in frames)
+
+
+def photograph(mosaic: Mosaic, window: Window) -> bytes | None:
+    if not readable(mosaic, window.centre):
+        return None
+    picture = mosaic.picture(window.low, window.m_per_px, *window.size_px)
+    picture = _stretched(picture)
+    width, height = window.size_px
+    bar_m = round_step(width * window.m_per_px / 10)
+    end, text = 8 + round(bar_m / window.m_per_px), f"{bar_m * 1000:g} mm"
+    (text_px, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
+    picture[height - 20 :, : end + text_px + 12] //= 3
+    picture[height - 12 : height - 8, 8:end] = 255
+    cv2.putText(picture, text, (end + 6, height - 5), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255,), 1, cv2.LINE_AA)
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+
+
+def _stretched(picture: Pixels) -> Pixels:
+    """A hairline is only a few grey levels darker than the concrete. Black, which was not imaged, stays black."""
+    sample = picture[::4, ::4]
+    if not sample.any():
+        return picture
+    darkest, middle = np.percentile(sample[sample > 0], [0.5, 50])
+    gain = min(0.8 * _PAPER_GREY / max(middle - darkest, 1), _MOST_GAIN)
+    levels = ((np.arange(256) - middle) * gain + _PAPER_GREY).clip(0, 255).astype(np.uint8)
+    levels[0] = 0
+    return np.asarray(cv2.LUT(picture, levels), np.uint8)
+
+
+def develop(wanted: list[tuple[Mosaic, Window]], advance: Callable[[], None]) -> list[bytes | None]:
+    """On several cores, and in order along the track, since neighbours share frames."""
+    order = sorted(range(len(wanted)), key=lambda index: wanted[index][1].centre[0])
+    jpegs: list[bytes | None] = [None] * len(wanted)
+    with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
+        for index, jpeg in zip(order, pool.map(lambda index: photograph(*wanted[index]), order), strict=True):
+            jpegs[index] = jpeg
+            advance()
+    return jpegs
+
+
+def shot_list(dossier: Dossier, most: int) -> dict[tuple[str, bool], Window]:
+    """By defect ID, and whether it is of the whole defect, as a severe one's page needs."""
+    chosen = dossier.worst_first[:most]
+    close_ups = {(each.row.id, False): close_up(each, dossier.m_per_px) for each in chosen}
+    return close_ups | {(each.row.id, True): whole(each, dossier.m_per_px) for each in chosen[: len(dossier.severe)]}
+
+
+def take(dossier: Dossier, most: int, advance: Callable[[], None]) -> Photographs:
+    taken, windows, total = Photographs({}, {}, []), shot_list(dossier, most), len(dossier.defects)
+    jpegs = develop([(dossier.mosaic, window) for window in windows.values()], advance)
+    for (name, is_whole), jpeg in zip(windows, jpegs, strict=True):
+        if jpeg:
+            (taken.wholes if is_whole else taken.close_ups)[name] = jpeg
+    if total > most:
+        taken.caution.append(
+            f"Only the worst {most:,} defects have a picture, and {total - most:,} have none. "
+            f"For all of them, make the report with --pictures {total}."
+        )
+    if unread := jpegs.count(None):
+        taken.caution.append(f"{unread:,} pictures are missing, as their frames can't be read. Verify the run.")
+    return taken
