@@ -47,7 +47,7 @@ class Polyline:
         if _turns(corners).sum() < 0:
             corners = corners[::-1]
         turns = _turns(corners)
-        if len(corners) < 3 or not math.isclose(turns.sum(), math.tau):
+        if not math.isclose(turns.sum(), math.tau) or turns.max() > math.pi - 1e-9:
             raise ValueError("section must list three or more [right_m, up_m] points, in order, once round [0, 0]")
         if turns.min() < 0 or not corners.any(axis=1).all():
             right_m, up_m = corners[turns.argmin()]

@@ -14,11 +14,13 @@ import numpy as np
 
 from calibration.section import Circle, Polyline
 from calibration.section import Points as Points
-from calibration.settings import Finite, Positive, Settings
+from calibration.settings import Positive, Settings
 
 MAX_SECTION_POINTS = 1000
 
-Corners = tuple[tuple[Finite, Finite], ...]
+# The bound catches a section typed in millimetres.
+Offset = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+Corners = tuple[tuple[Offset, Offset], ...]
 
 
 class Tunnel(Settings, frozen=True):

@@ -103,9 +103,13 @@ class Adjustment:
             # The vehicle's sway spreads forward ties, and not those between cameras that fire together.
             for kind in (same, ~same):
                 weights[kind] = _weights(np.hypot(*gaps_m[kind].T), max(least_m, _FINEST_M["tie"]))
+            trust = _weights(off_steps_m, max(least_m, _FINEST_M["step"]))
+            mean_step = trust @ steps / trust.sum()
             terms = [
                 (slopes[0] - slopes[1], gaps_m.ravel(), weights.repeat(2)),
-                (steps, off_steps_m, _weights(off_steps_m, max(least_m, _FINEST_M["step"]))),
+                (steps, off_steps_m, trust),
+                # A step may slip, but not all of them: shrinking the whole tunnel would close any gap.
+                (mean_step[None], mean_step[None] @ vector, np.full(1, _HELD**-2)),
                 (np.eye(unknowns), vector - _vector(self.start), slack**-2),
             ]
             if joints:

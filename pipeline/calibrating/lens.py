@@ -15,6 +15,7 @@ from calibration.lens_file import write_lens
 from models.images import list_images, read_grey
 from pipeline.calibrating import pictures
 
+_WIDEST_MARGIN = 0.15
 _PANEL_PX = 720
 _PIN_PX = 8  # the length in the picture of a typical residual
 
@@ -70,6 +71,10 @@ def calibrate_lens(album: Album, out: Path) -> Iterator[str]:
     yield f"\nFocal length {fx:.1f} ± {fit.focal_error_px:.1f} px across, {fy:.1f} px down. Field {field_deg:.2f}°."
     yield f"Principal point {cx:.1f}, {cy:.1f}. Distortion {', '.join(f'{k:.4f}' for k in fit.lens.distortion)}."
     yield f"RMS {fit.rms_px:.2f} px over {len(fit.photos)} photos."
+    seen = np.concatenate([photo.pixels for photo in fit.photos.values()]) / album.size_px
+    margins = zip(("left", "top", "right", "bottom"), [*seen.min(axis=0), *1 - seen.max(axis=0)], strict=True)
+    if far := [edge for edge, share in margins if share > _WIDEST_MARGIN]:
+        yield f"Note: the board never came near the {' or '.join(far)} edge, where frames overlap. Add photos there."
     yield f"Wrote {out} and {picture}."
 
 

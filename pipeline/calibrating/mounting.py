@@ -19,6 +19,7 @@ FEWEST_TRIGGERS = 4
 _LINE = "{:<12}{:>7}{:>8}{:>8}{:>9}{:>9}{:>9}{:>9}{:>8}{:>8}{:>8}"
 _WIDTH_PX = 1800
 _NOTABLE_WHEEL_ERROR = 0.001
+_NOTABLE_MOVE_M = 0.1
 
 
 def calibrate_mounting(
@@ -28,19 +29,17 @@ def calibrate_mounting(
     manifest, config = source.run.manifest, source.config
     if manifest.mm_per_px:
         raise InputError(f"{source.run.path} holds flat images, which have no mounting. Import them with --config.")
-    if shift_mm and not (
-        source.out.exists() and any("tilt_deg" in c for c in read_calibration(source.out).cameras.values())
-    ):
+    held = read_calibration(source.out).cameras.values() if source.out.exists() else ()
+    if shift_mm and not any("tilt_deg" in camera for camera in held):
         raise InputError(
             f"{source.out} holds no mounting to shift. Calibrate without --shift-mm, then measure the shift."
         )
     triggers = _stretch(source, most)
     shots = [
-        Shot(camera, stop, shrunk(image), (manifest.sign * shift_m[0], manifest.sign * shift_m[1]))
+        Shot(camera, stop, shrunk(image), tuple(np.multiply(stored.frame.shift_m, manifest.sign)))
         for stop, trigger in enumerate(triggers)
         for camera, frames in enumerate(source.frames)
         if (stored := frames.get(trigger.number)) and (image := source.read(stored)) is not None
-        for shift_m in [stored.frame.shift_m]
     ]
     for index, camera in enumerate(config.cameras):
         if sum(shot.camera == index for shot in shots) < FEWEST_TRIGGERS:
@@ -91,6 +90,9 @@ def _notes(fit: MountingFit, source: Source, shifted: bool) -> Iterator[str]:
     if abs(fit.wheel_scale - 1) > _NOTABLE_WHEEL_ERROR:
         wheel_mm = config.wheel.diameter_mm
         yield f"Note: by the rings the wheel is {wheel_mm * fit.wheel_scale:.2f} mm, not {wheel_mm:g}. Calibrate it."
+    for camera, pose in zip(config.cameras, fit.poses.values(), strict=True):
+        if (moved_m := np.hypot(pose["right_m"] - camera.right_m, pose["up_m"] - camera.up_m)) > _NOTABLE_MOVE_M:
+            yield f"Note: {camera.name} is {moved_m * 1000:.0f} mm from where it was. Check its lens, and [tunnel]."
     if bare := [camera.name for camera in config.cameras if not any(camera.distortion)]:
         yield f"Note: no lens is calibrated for {', '.join(bare)}. Any error in a lens bends the fit."
     recorded = source.run.manifest.config
@@ -118,4 +120,4 @@ def _draw(fit: MountingFit) -> list[list[pictures.Picture]]:
         )
         return [pictures.captioned(picture, text)]
 
-    return [panel("Before", fit.before_m, 5), panel("After", fit.after_m, 5), panel("After", fit.after_m, 100)]
+    return [panel("Before", fit.before_m, 1), panel("After", fit.after_m, 100)]
