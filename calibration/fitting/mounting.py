@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.errors import InputError
-from calibration.fitting.adjustment import POSE, Adjustment, Estimate
+from calibration.fitting.adjustment import adjust, off_joints_m
 from calibration.fitting.joints import find_joints
+from calibration.fitting.poses import POSE, Estimate, Placing
 from calibration.fitting.sheets import Sheet, Shot
 from calibration.fitting.ties import Indices, Ties, find_ties
 from calibration.tunnel import Points, Tunnel
@@ -27,6 +28,7 @@ class MountingFit(msgspec.Struct, frozen=True):
 
     poses: dict[str, dict[str, float]]
     moves_m: Points
+    sways_m: Points
     wheel_scale: float
     off_joints_m: Points
     joints: int
@@ -50,33 +52,34 @@ def fit_mounting(
 ) -> MountingFit:
     """`wheel_m` is the wheel's distance at each stop. It gives the scale unless the rings do."""
     names, turn_m = list(cameras), tunnel.circumference_m
-    adjustment = Adjustment(list(cameras.values()), tunnel, sign, shots, wheel_m)
-    estimate = adjustment.start
-    ties = find_ties(shots, _sheets(adjustment, estimate, shots), adjustment.places_m(estimate), turn_m, **_WIDE)
-    estimate = adjustment.solve(estimate, ties, None, None)
-    sheets, places_m = _sheets(adjustment, estimate, shots), adjustment.places_m(estimate)
+    placing = Placing(list(cameras.values()), tunnel, sign, shots, wheel_m)
+    estimate = placing.start
+    ties = find_ties(shots, _sheets(placing, estimate, shots), placing.places_m(estimate), turn_m, **_WIDE)
+    estimate = adjust(placing, estimate, ties)
+    sheets, places_m = _sheets(placing, estimate, shots), placing.places_m(estimate)
     expected, ties = ties.overlapping, find_ties(shots, sheets, places_m, turn_m, **_NARROW)
-    _require_tied(names, adjustment.camera_of[ties.shots], expected)
+    _require_tied(names, placing.camera_of[ties.shots], expected)
     joints = find_joints(shots, sheets, places_m, tunnel.ring_m) if by_rings else None
-    estimate = adjustment.solve(estimate, ties, joints, shift_m)
+    estimate = adjust(placing, estimate, ties, joints, shift_m)
 
-    gaps_m = np.hypot(*adjustment.gaps_m(estimate, ties).T)
+    gaps_m = np.hypot(*placing.gaps_m(estimate, ties)[0].T)
     tame = gaps_m < max(_WILD * np.median(gaps_m), sheets[0].cell_m)
     ties = Ties(ties.shots[tame], ties.pixels[tame], expected)
-    first = ties.shots[:, 0]
+    steady = Estimate(estimate.poses, estimate.stops * np.eye(len(POSE))[-1])
     fit = MountingFit(
         poses={
             name: dict(zip(POSE, pose.round(5).tolist(), strict=True))
             for name, pose in zip(names, estimate.poses, strict=True)
         },
-        moves_m=adjustment.moves_m(estimate),
+        moves_m=placing.moves_m(estimate),
+        sways_m=placing.places_m(estimate) - placing.places_m(steady),
         wheel_scale=estimate.wheel_scale,
-        off_joints_m=adjustment.off_joints_m(estimate, joints) if joints else np.empty(0),
+        off_joints_m=off_joints_m(placing, estimate, joints)[0] if joints else np.empty(0),
         joints=len(np.unique(joints.rings)) if joints else 0,
-        cameras=adjustment.camera_of[ties.shots],
-        places_m=adjustment.on_lining(estimate, first, ties.pixels[:, 0]) - adjustment.places_m(estimate)[first],
-        before_m=adjustment.gaps_m(adjustment.start, ties),
-        after_m=adjustment.gaps_m(estimate, ties),
+        cameras=placing.camera_of[ties.shots],
+        places_m=placing.from_vehicle(estimate.poses, ties.shots[:, 0], ties.pixels[:, 0]),
+        before_m=placing.gaps_m(placing.start, ties)[0],
+        after_m=placing.gaps_m(estimate, ties)[0],
     )
     _require_tied(names, fit.cameras, expected)
     for camera, name in enumerate(names):
@@ -88,8 +91,8 @@ def fit_mounting(
     return fit
 
 
-def _sheets(adjustment: Adjustment, estimate: Estimate, shots: Sequence[Shot]) -> list[Sheet]:
-    views = [adjustment.view(camera, pose) for camera, pose in enumerate(estimate.poses)]
+def _sheets(placing: Placing, estimate: Estimate, shots: Sequence[Shot]) -> list[Sheet]:
+    views = [placing.view(camera, pose) for camera, pose in enumerate(estimate.poses)]
     shapes = {shot.camera: shot.image.shape for shot in shots}
     cell_m = np.median([view.m_per_px * view.optics.width / shapes[index][1] for index, view in enumerate(views)])
     return [Sheet(view, shapes[index], float(cell_m)) for index, view in enumerate(views)]

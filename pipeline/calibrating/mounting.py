@@ -83,6 +83,7 @@ def _notes(fit: MountingFit, source: Source, shifted: bool) -> Iterator[str]:
         yield f"\nScale: {fit.joints} ring joints {config.tunnel.ring_m:g} m apart, typically {off_mm:.1f} mm off."
     else:
         yield "\nScale: the wheel. Each 0.1% of error in it is 1 mm for every metre from the crown."
+    yield f"Sway: {rms(fit.sways_m) * 1000:.1f} mm RMS on the lining. The fit allows for it, and a register can't."
     if shifted:
         yield "Datum: your shift, which is now in the file. Don't give it again."
     else:

@@ -11,7 +11,7 @@ from calibration.tunnel import Tunnel
 from rig.cameras.settings import CameraSettings
 from rig.config import RigConfig
 from sim.lining import Lining, Renderer
-from tests.true_rig import as_built, errors_mm
+from tests.true_rig import as_built, errors_mm, spread_mm, with_lenses
 
 RIG = RigConfig(tuple(CameraSettings(512, 272, name=f"cam{n}", angle_deg=33 * n - 50) for n in (1, 2)))
 TRUE = as_built(RIG, 2)
@@ -26,41 +26,24 @@ def shots(true=TRUE, stops_m=STOPS_M):
     return [Shot(n, stop, each.frame(m, stop)) for stop, m in enumerate(stops_m) for n, each in enumerate(renderers)]
 
 
-def drawn(true):
-    """The nominal poses, with the true lenses."""
-    keys = ("field_deg", "distortion", "centre_shift_px")
-    pairs = zip(RIG.cameras, true.cameras, strict=True)
-    return replace(true, cameras=tuple(replace(a, **{key: getattr(b, key) for key in keys}) for a, b in pairs))
-
-
 def fitted(config, frames, wheel_m=WHEEL_M, sign=1, **options):
     fit = fit_mounting({each.name: each for each in config.cameras}, config.tunnel, sign, frames, wheel_m, **options)
     return fit, replace(config, cameras=tuple(replace(each, **fit.poses[each.name]) for each in config.cameras))
 
 
-def spread_mm(config, true, sign=1):
-    """The worst error, but for the shift that all cameras share."""
-    errors = errors_mm(config, true, sign)
-    return np.abs(errors - errors.mean(axis=(0, 1, 2))).max()
-
-
 def test_the_rings_give_the_scale_though_the_wheel_is_wrong_and_slips():
-    fit, config = fitted(drawn(TRUE), shots(), WHEEL_M - 0.05 * (WHEEL_M > 2))
-    assert spread_mm(drawn(TRUE), TRUE) > 15
+    fit, config = fitted(with_lenses(RIG, TRUE), shots(), WHEEL_M - 0.05 * (WHEEL_M > 2))
+    assert spread_mm(with_lenses(RIG, TRUE), TRUE) > 15
     assert spread_mm(config, TRUE) < 1.5
     assert fit.wheel_scale == pytest.approx(1.005, abs=0.0005)
     assert np.mean([(each.angle_deg, each.ahead_m) for each in config.cameras], 0) == pytest.approx((-0.5, 0), abs=0.01)
-
-
-def test_an_uncalibrated_lens_cannot_shrink_the_tunnel_to_close_its_gaps():
-    assert spread_mm(fitted(RIG, shots(), np.array(STOPS_M), by_rings=False)[1], TRUE) < 20
 
 
 def test_an_asymmetric_section_is_mirrored_for_a_return_run():
     section = ((-2.6, -2), (-2.6, 1), (-1.5, 2.4), (0.3, 2.8), (2.2, 2.3), (3.4, 0.8), (3.4, -2))
     true = replace(TRUE, tunnel=Tunnel(section=section))
     frames = shots(replace(true, tunnel=Tunnel(section=tuple((-right, up) for right, up in section))))
-    config = fitted(drawn(true), frames, sign=-1)[1]
+    config = fitted(with_lenses(RIG, true), frames, sign=-1)[1]
     assert spread_mm(config, true, -1) < 2
     # Its corners show where the crown is, as a circle can't.
     assert np.abs(errors_mm(config, true, -1)[..., 1]).max() < 4

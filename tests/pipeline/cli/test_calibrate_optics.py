@@ -3,6 +3,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from rig.calibration_file import calibrated
 from rig.config import load_config
@@ -21,6 +22,7 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     (rig := folder / "rig.toml").write_text(RIG)
     true = as_built(load_config(rig), 4)
+    true = replace(true, cameras=tuple(replace(each, ahead_m=each.ahead_m + 0.02) for each in true.cameras))
     rigs = ("--config", rig, "--true-config", write_rig(folder / "true.toml", true))
     tunnelrig("simulate", *rigs, "--length", 6, "--seed", 4, "--direction", "decreasing", "--out", folder / "run")
     for index, camera in enumerate(true.cameras):
