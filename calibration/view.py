@@ -56,6 +56,11 @@ class Optics(Settings, frozen=True):
     def middle_px(self) -> Points:
         return np.array([(self.width - 1) / 2, (self.height - 1) / 2])
 
+    @property
+    def lens_is_calibrated(self) -> bool:
+        """No measurement of a real lens gives no distortion at all."""
+        return any(self.distortion)
+
     def lens(self) -> Lens:
         focal_px = self.focal_px * np.array([1, self.aspect])
         return Lens(focal_px, self.middle_px + self.centre_shift_px, np.array(self.distortion, np.float64))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from rig.config import RigConfig
 
 VERSION = 1
+# A pose holds only with the lens that it was fitted with, so that lens is kept for a camera that has no other.
+FITTED_WITH = "fitted_with"
 
 Table = dict[str, Any]
 
@@ -52,8 +54,15 @@ def calibrated(config: "RigConfig", path: Path) -> "RigConfig":
     if unknown := [name for name in calibration.cameras if name not in names]:
         raise InputError(f"{path}: the rig has no camera {unknown[0]!r}, only {', '.join(names)}. Check the file.")
     table["wheel"] |= calibration.wheel
-    table["camera"] = [with_lens(each | calibration.cameras.get(each["name"], {}), path) for each in table["camera"]]
+    table["camera"] = [_camera(each | calibration.cameras.get(each["name"], {}), path) for each in table["camera"]]
     return convert(table, type(config), path)
+
+
+def _camera(keys: Table, path: Path) -> Table:
+    camera = with_lens(keys, path)
+    fitted = convert({FITTED_WITH: camera.pop(FITTED_WITH, {})}, dict[str, Table], path)[FITTED_WITH]
+    lens = convert({"distortion": camera["distortion"]}, Optics, path)
+    return camera if lens.lens_is_calibrated else camera | fitted
 
 
 def with_lens(camera: Table, path: Path) -> Table:

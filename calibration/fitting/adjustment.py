@@ -18,6 +18,7 @@ from calibration.tunnel import Points
 # How far each value may be from its start: one standard deviation.
 _HELD, _FREE = 1e-5, 1e3
 _POSE_SLACK = (2.0, 2.0, 2.0, 0.05, 0.05, 0.05)
+_LENS_SLACK = (1.0, 0.1)
 _STOP_SLACK = (0.03, 0.06, 0.03, 0.003, 0.002, _FREE)
 _WHEEL_SLACK = 0.05
 
@@ -44,7 +45,7 @@ def adjust(
         gaps_m, slopes = placing.gaps_m(estimate, ties)
         terms = [
             _Term(slopes, gaps_m.ravel(), _weights(np.hypot(*gaps_m.T), max(least_m, _TIE_M)).repeat(2)),
-            _near_start(placing.start, estimate, _WHEEL_SLACK if joints else _HELD),
+            _near_start(placing, estimate, _WHEEL_SLACK if joints else _HELD),
             *_steps(placing.start, estimate, max(least_m, _STEP_M)),
         ]
         if joints:
@@ -67,10 +68,12 @@ def off_joints_m(placing: Placing, estimate: Estimate, joints: Joints) -> tuple[
     return points[:, 0] - estimate.first_joint_m - joints.rings * placing.tunnel.ring_m, slopes
 
 
-def _near_start(start: Estimate, estimate: Estimate, wheel_slack: float) -> _Term:
+def _near_start(placing: Placing, estimate: Estimate, wheel_slack: float) -> _Term:
+    start = placing.start
+    poses = [(*_POSE_SLACK, *((_HELD, _HELD) if each.lens_is_calibrated else _LENS_SLACK)) for each in placing.cameras]
     stops = np.tile(_STOP_SLACK, (len(start.stops), 1))
     stops[0, -1] = _HELD
-    slack = Estimate(np.tile(_POSE_SLACK, (len(start.poses), 1)), stops, wheel_slack, _FREE).vector()
+    slack = Estimate(np.array(poses), stops, wheel_slack, _FREE).vector()
     return _Term(np.eye(len(slack)), estimate.vector() - start.vector(), slack**-2)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from calibration.errors import InputError
 from calibration.fitting.adjustment import adjust, off_joints_m
 from calibration.fitting.joints import find_joints
-from calibration.fitting.poses import POSE, Estimate, Placing
+from calibration.fitting.poses import ONWARDS, Estimate, Placing
 from calibration.fitting.sheets import Sheet, Shot
 from calibration.fitting.ties import Indices, Ties, find_ties
 from calibration.tunnel import Points, Tunnel
@@ -26,7 +26,7 @@ _MOST_GAP_M = 0.005
 class MountingFit(msgspec.Struct, frozen=True):
     """`cameras`, `places_m`, `before_m` and `after_m` have a row for each tie. Places are relative to the vehicle."""
 
-    poses: dict[str, dict[str, float]]
+    optics: dict[str, Optics]
     moves_m: Points
     sways_m: Points
     wheel_scale: float
@@ -65,12 +65,9 @@ def fit_mounting(
     gaps_m = np.hypot(*placing.gaps_m(estimate, ties)[0].T)
     tame = gaps_m < max(_WILD * np.median(gaps_m), sheets[0].cell_m)
     ties = Ties(ties.shots[tame], ties.pixels[tame], expected)
-    steady = Estimate(estimate.poses, estimate.stops * np.eye(len(POSE))[-1])
+    steady = Estimate(estimate.poses, estimate.stops * ONWARDS)
     fit = MountingFit(
-        poses={
-            name: dict(zip(POSE, pose.round(5).tolist(), strict=True))
-            for name, pose in zip(names, estimate.poses, strict=True)
-        },
+        optics={name: placing.view(camera, estimate.poses[camera]).optics for camera, name in enumerate(names)},
         moves_m=placing.moves_m(estimate),
         sways_m=placing.places_m(estimate) - placing.places_m(steady),
         wheel_scale=estimate.wheel_scale,

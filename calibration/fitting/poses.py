@@ -14,11 +14,13 @@ from calibration.view import BoreView, Optics
 
 POSE = ("angle_deg", "tilt_deg", "roll_deg", "right_m", "up_m", "ahead_m")
 
-_NUDGES = np.array([1e-5] * 3 + [1e-6] * 3)
+ONWARDS = np.eye(6)[-1]  # a stop one metre on
+
+_NUDGES = np.array([1e-5] * 3 + [1e-6] * 3 + [1e-3] * 2)
 
 
 class Estimate(msgspec.Struct, frozen=True):
-    """`poses` has a row of POSE for each camera.
+    """`poses` has a row for each camera: POSE, and then its lens's `field_deg` and k1.
 
     `stops` has a row for each trigger: the vehicle's pitch, roll and yaw in degrees, its sway to the right and
     upwards, and how far it had come.
@@ -34,8 +36,8 @@ class Estimate(msgspec.Struct, frozen=True):
 
     def moved(self, change: Points) -> "Estimate":
         vector = self.vector() + change
-        rows = vector[:-2].reshape(-1, len(POSE))
-        return Estimate(rows[: len(self.poses)], rows[len(self.poses) :], *vector[-2:].tolist())
+        poses, stops, rest = np.split(vector, [self.poses.size, -2])
+        return Estimate(poses.reshape(self.poses.shape), stops.reshape(self.stops.shape), *rest.tolist())
 
 
 class Placing:
@@ -44,16 +46,21 @@ class Placing:
     def __init__(
         self, cameras: Sequence[Optics], tunnel: Tunnel, sign: int, shots: Sequence[Shot], wheel_m: Points
     ) -> None:
-        self._cameras, self.tunnel, self._sign = cameras, tunnel, sign
+        self.cameras, self.tunnel, self._sign = cameras, tunnel, sign
         self.camera_of = np.array([shot.camera for shot in shots])
         self._stop_of = np.array([shot.stop for shot in shots])
         self._shifts_m = np.array([shot.shift_m for shot in shots])
         self._middles_px = np.array([camera.middle_px for camera in cameras])
-        poses = np.array([[getattr(camera, key) for key in POSE] for camera in cameras], np.float64)
-        self.start = Estimate(poses, np.outer(wheel_m, np.eye(len(POSE))[-1]))
+        poses = np.array(
+            [[*(getattr(each, key) for key in POSE), each.field_deg, each.distortion[0]] for each in cameras],
+            np.float64,
+        )
+        self.start = Estimate(poses, np.outer(wheel_m, ONWARDS))
 
     def view(self, camera: int, pose: Points) -> BoreView:
-        optics = msgspec.structs.replace(self._cameras[camera], **dict(zip(POSE, pose.tolist(), strict=True)))
+        *values, field_deg, k1 = pose.tolist()
+        lens = {"field_deg": field_deg, "distortion": (k1, *self.cameras[camera].distortion[1:])}
+        optics = msgspec.structs.replace(self.cameras[camera], **dict(zip(POSE, values, strict=True)), **lens)
         if not self.tunnel.outline(self._sign).holds(np.array([optics.right_m, optics.up_m])):
             raise InputError("No mounting inside the tunnel fits these frames. Check [tunnel] and the cameras' lenses.")
         return BoreView(optics, self.tunnel, self._sign)
@@ -67,16 +74,17 @@ class Placing:
 
     def on_lining(self, estimate: Estimate, shots: Indices, pixels: Points) -> tuple[Points, sparse.csr_array]:
         """The points, and the slope of each one's along and then round against `estimate.vector()`."""
-        here, keys = self.from_vehicle(estimate.poses, shots, pixels), len(POSE)
+        here = self.from_vehicle(estimate.poses, shots, pixels)
         nudged = [self.from_vehicle(estimate.poses + nudge, shots, pixels) - here for nudge in np.diag(_NUDGES)]
         by_pose, cameras, stops = np.stack(nudged, axis=-1) / _NUDGES, self.camera_of[shots], self._stop_of[shots]
         # Sway is small enough to be linear, which spares a view for every frame.
-        by_stop = by_pose @ np.array([_carried(pose) for pose in estimate.poses])[cameras]
+        by_stop = by_pose[..., : len(POSE)] @ np.array([_carried(pose) for pose in estimate.poses])[cameras]
         by_stop[..., -1] = (1, 0)
         points = here + self._shifts_m[shots] + (by_stop @ estimate.stops[stops, :, None])[..., 0]
-        firsts = np.column_stack([cameras, len(estimate.poses) + stops]) * keys
-        columns = (firsts[..., None] + np.arange(keys)).repeat(2, axis=0).ravel()
-        entries = (np.dstack([by_pose, by_stop]).ravel(), (np.arange(here.size).repeat(2 * keys), columns))
+        of_poses = np.arange(estimate.poses.size).reshape(estimate.poses.shape)
+        of_stops = np.arange(estimate.stops.size).reshape(estimate.stops.shape) + estimate.poses.size
+        columns = np.hstack([of_poses[cameras], of_stops[stops]]).repeat(2, axis=0)
+        entries = (np.dstack([by_pose, by_stop]).ravel(), (np.indices(columns.shape)[0].ravel(), columns.ravel()))
         return points, sparse.csr_array(entries, (here.size, len(estimate.vector())))
 
     def gaps_m(self, estimate: Estimate, ties: Ties) -> tuple[Points, sparse.csr_array]:

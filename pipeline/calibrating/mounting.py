@@ -7,16 +7,19 @@ import numpy as np
 from calibration.errors import InputError
 from calibration.fitting.lens import rms
 from calibration.fitting.mounting import MountingFit, fit_mounting
+from calibration.fitting.poses import POSE
 from calibration.fitting.sheets import Shot, shrunk
 from calibration.tunnel import Points
+from calibration.view import Optics
 from pipeline.calibrating import pictures
 from pipeline.calibrating.source import Source
-from rig.calibration_file import calibrated, read_calibration
+from rig.calibration_file import FITTED_WITH, Table, calibrated, read_calibration
 from rig.events import Trigger
 
 FEWEST_TRIGGERS = 4
 
 _LINE = "{:<12}{:>7}{:>8}{:>8}{:>9}{:>9}{:>9}{:>9}{:>8}{:>8}{:>8}"
+_LENS = ("field_deg", "aspect", "centre_shift_px", "distortion")
 _WIDTH_PX = 1800
 _NOTABLE_WHEEL_ERROR = 0.001
 _NOTABLE_MOVE_M = 0.1
@@ -51,7 +54,12 @@ def calibrate_mounting(
     yield f"{len(shots)} frames, from {manifest.chainage(triggers[0])} to {manifest.chainage(triggers[-1])}.\n"
     yield from _table(fit)
     yield from _notes(fit, source, shift_mm is not None)
-    yield from source.write("mounting", dict(fit.poses), _draw(fit))
+    keys = {name: _keys(each, POSE) | {FITTED_WITH: _keys(each, _LENS)} for name, each in fit.optics.items()}
+    yield from source.write("mounting", keys, _draw(fit))
+
+
+def _keys(optics: Optics, keys: tuple[str, ...]) -> Table:
+    return {key: np.round(getattr(optics, key), 6).tolist() for key in keys}
 
 
 def _stretch(source: Source, most: int) -> list[Trigger]:
@@ -69,8 +77,8 @@ def _stretch(source: Source, most: int) -> list[Trigger]:
 def _table(fit: MountingFit) -> Iterator[str]:
     yield f"{'':<19}{'RMS gap, mm':>16}{'Moved':>9}{'Degrees':>27}{'Millimetres':>24}"
     yield _LINE.format("Camera", "Ties", "before", "after", "mm", "angle", "tilt", "roll", "right", "up", "ahead")
-    for camera, (name, pose) in enumerate(fit.poses.items()):
-        own = fit.of(camera)
+    for camera, (name, optics) in enumerate(fit.optics.items()):
+        own, pose = fit.of(camera), _keys(optics, POSE)
         gaps = (f"{rms(gaps_m[own]) * 1000:.2f}" for gaps_m in (fit.before_m, fit.after_m))
         values = (f"{value:.3f}" if key.endswith("_deg") else f"{value * 1000:.1f}" for key, value in pose.items())
         yield _LINE.format(name, own.sum(), *gaps, f"{np.hypot(*fit.moves_m[camera]) * 1000:.1f}", *values)
@@ -91,16 +99,17 @@ def _notes(fit: MountingFit, source: Source, shifted: bool) -> Iterator[str]:
     if abs(fit.wheel_scale - 1) > _NOTABLE_WHEEL_ERROR:
         wheel_mm = config.wheel.diameter_mm
         yield f"Note: by the rings the wheel is {wheel_mm * fit.wheel_scale:.2f} mm, not {wheel_mm:g}. Calibrate it."
-    for camera, pose in zip(config.cameras, fit.poses.values(), strict=True):
-        if (moved_m := np.hypot(pose["right_m"] - camera.right_m, pose["up_m"] - camera.up_m)) > _NOTABLE_MOVE_M:
+    for camera, now in zip(config.cameras, fit.optics.values(), strict=True):
+        if (moved_m := np.hypot(now.right_m - camera.right_m, now.up_m - camera.up_m)) > _NOTABLE_MOVE_M:
             yield f"Note: {camera.name} is {moved_m * 1000:.0f} mm from where it was. Check its lens, and [tunnel]."
-    if bare := [camera.name for camera in config.cameras if not any(camera.distortion)]:
-        yield f"Note: no lens is calibrated for {', '.join(bare)}. Any error in a lens bends the fit."
+    if bare := [camera.name for camera in config.cameras if not camera.lens_is_calibrated]:
+        yield f"Note: lenses not calibrated, so estimated from the overlaps: {', '.join(bare)}."
     recorded = source.run.manifest.config
     relocated = calibrated(recorded, source.out) if source.out.exists() else recorded
-    if [(c.field_deg, c.distortion) for c in relocated.cameras] != [
-        (c.field_deg, c.distortion) for c in config.cameras
-    ]:
+    pairs = zip(relocated.cameras, config.cameras, strict=True)
+    if any(
+        old.lens_is_calibrated and not np.allclose(old.lens().matrix, new.lens().matrix, 1e-4) for old, new in pairs
+    ):
         yield f"Note: this run has other lenses. To relocate it, name the new ones in {source.out} too."
 
 
@@ -114,7 +123,7 @@ def _draw(fit: MountingFit) -> list[list[pictures.Picture]]:
         picture = pictures.blank(*np.maximum((high - low)[::-1] * scale, (800, 0)))
         for kind, colour in ((forward, pictures.BLUE), (~forward, pictures.ORANGE)):
             pictures.pins(picture, places[kind], gaps_m[kind, ::-1] * scale * times, colour)
-        for camera, name in enumerate(fit.poses):
+        for camera, name in enumerate(fit.optics):
             pictures.write(picture, name, np.median(places[forward & fit.of(camera), 0]) - 4 * len(name), 18)
         text = (
             f"{when}: RMS {rms(gaps_m) * 1000:.2f} mm, drawn x {times}. Blue ties are forward, orange between cameras"

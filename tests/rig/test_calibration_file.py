@@ -53,3 +53,12 @@ def test_a_file_that_cannot_apply_is_named(rig, text, message):
     rig.write_text(text)
     with pytest.raises(InputError, match=message):
         load_config(rig)
+
+
+def test_the_lens_that_a_pose_was_fitted_with_gives_way_to_a_measured_one(rig):
+    rig.write_text(f'calibration = "c.toml"\n{RIG}[[camera]]\nlens = "lenses/一号.yml"\n[[camera]]\n')
+    fitted = {"fitted_with": {"field_deg": 36, "distortion": [-0.05, 0, 0, 0, 0]}}
+    update_calibration(rig.with_name("c.toml"), Calibration(cameras={"cam1": fitted, "cam2": fitted}))
+    measured, estimated = load_config(rig).cameras
+    assert_has_the_lens(measured)
+    assert (estimated.field_deg, estimated.distortion[0]) == (36, -0.05)

@@ -49,8 +49,13 @@ def adjusted(config, shots, ties):
     return replace(config, cameras=tuple(placing.view(index, pose).optics for index, pose in enumerate(poses)))
 
 
-def test_uncalibrated_lenses_cannot_shrink_the_tunnel_to_close_their_gaps():
-    assert spread_mm(adjusted(RIG, *seen(4, 6000)), TRUE) < 40
+def test_lenses_that_were_never_calibrated_are_estimated():
+    assert spread_mm(adjusted(RIG, *seen(12, 6000)), TRUE) < 8
+
+
+def test_wrong_lenses_cannot_shrink_the_tunnel_to_close_their_gaps():
+    wrong = replace(RIG, cameras=tuple(replace(each, distortion=(0.001, 0, 0, 0, 0)) for each in RIG.cameras))
+    assert spread_mm(adjusted(wrong, *seen(4, 6000)), TRUE) < 40
 
 
 def test_sway_cables_and_false_matches_barely_move_the_fit():

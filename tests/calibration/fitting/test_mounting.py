@@ -28,7 +28,7 @@ def shots(true=TRUE, stops_m=STOPS_M):
 
 def fitted(config, frames, wheel_m=WHEEL_M, sign=1, **options):
     fit = fit_mounting({each.name: each for each in config.cameras}, config.tunnel, sign, frames, wheel_m, **options)
-    return fit, replace(config, cameras=tuple(replace(each, **fit.poses[each.name]) for each in config.cameras))
+    return fit, replace(config, cameras=tuple(fit.optics.values()))
 
 
 def test_the_rings_give_the_scale_though_the_wheel_is_wrong_and_slips():
