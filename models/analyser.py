@@ -6,11 +6,15 @@ import numpy as np
 
 from models.findings import AREAS, FITTINGS, Findings
 from models.images import Grey
+from models.judge import Judge
 from models.presets import Preset
 from models.runtimes.choice import Backend, open_scanner
+from models.runtimes.cpu import CpuRuntime
 from models.scanning import Scan
-from models.tracing import draw_mask, trace
+from models.tracing import Candidates, draw_mask, trace
 from models.verdict import is_look_alike
+
+_JUDGES_SAY = 0.6
 
 
 class Analyser:
@@ -18,15 +22,17 @@ class Analyser:
 
     def __init__(self, preset: Preset, backend: Backend, threads: int, warn: Callable[[str], None]) -> None:
         self._preset = preset
+        # Its work is small and comes in odd amounts, so it stays on the host.
+        self._judge = Judge(preset.judge.manifest, CpuRuntime(preset.judge.onnx, 1)) if preset.judge else None
         self.scanner = open_scanner(preset, backend, threads, warn)
 
     def analyse(self, images: Sequence[Grey]) -> Iterator[Findings]:
-        for scan in self.scanner.scan(images):
-            yield self._findings(scan)
+        for image, scan in zip(images, self.scanner.scan(images), strict=True):
+            yield self._findings(image, scan)
 
     def analyse_with_mask(self, image: Grey) -> tuple[Findings, Grey]:
         (scan,) = self.scanner.scan([image])
-        findings = self._findings(scan)
+        findings = self._findings(image, scan)
         if scan.marks:
             return findings, draw_mask(scan.marks, findings.cracks)
         mask = np.zeros(image.shape, np.uint8)
@@ -37,10 +43,14 @@ class Analyser:
     def close(self) -> None:
         self.scanner.close()
 
-    def _findings(self, scan: Scan) -> Findings:
+    def _findings(self, image: Grey, scan: Scan) -> Findings:
         if not scan.marks:
             return Findings([], [box for box in scan.boxes if box.kind in (*AREAS, *FITTINGS, "crack")])
         boxes, decision = [box for box in scan.boxes if box.kind in (*AREAS, *FITTINGS)], self._preset.decision
-        traced = trace(scan.marks, decision)
+        candidates = Candidates(scan.marks)
+        logits = candidates.logits
+        if self._judge and candidates.lengths:
+            logits = logits + _JUDGES_SAY * (self._judge.logits(image, candidates) - logits)
+        traced = trace(candidates, logits, decision)
         cracks = [crack for crack in traced if crack.confidence >= decision.sure or not is_look_alike(crack, boxes)]
         return Findings(cracks, boxes)

@@ -13,7 +13,7 @@ from models.images import Grey
 from models.manifest import Manifest, Tiling
 from models.marks import Logits
 from models.runtimes.interface import Runtime
-from models.tracing import draw_mask, trace
+from models.tracing import Candidates, draw_mask, trace
 
 _SUREST = 1e-6
 
@@ -25,7 +25,8 @@ class CrackFinder:
 
     def mask(self, image: Grey) -> Grey:
         marks = self.logits(image).marks(self.manifest.decision.threshold)
-        return draw_mask(marks, trace(marks, self.manifest.decision))
+        candidates = Candidates(marks)
+        return draw_mask(marks, trace(candidates, candidates.logits, self.manifest.decision))
 
     def logits(self, image: Grey) -> Logits:
         """Valid until the next call."""

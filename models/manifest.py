@@ -59,12 +59,13 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     version: int
     name: str
-    input: Literal["local-contrast", "grey", "scaled"]
-    output: Literal["cells", "logits", "probabilities", "boxes"]
+    input: Literal["local-contrast", "grey", "scaled", "strips"]
+    output: Literal["cells", "logits", "probabilities", "boxes", "verdicts"]
     precision: Literal["int8", "fp32"] = "fp32"
     scaling: Scaling = Scaling()
     cell: Annotated[int, msgspec.Meta(ge=1, le=32)] = 1
     logit_step: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+    split_from: str | None = None
     classes: tuple[str, ...] = ("crack",)
     tiling: Tiling = Tiling()
     decision: Decision = Decision()
@@ -76,9 +77,17 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return (1, len(self.scaling.mean), height, width) if self.input == "scaled" else (1, height, width)
 
 
+class Parts(msgspec.Struct, frozen=True):
+    """The same network in two ONNX files, each named as its field is, for models/sparse.py."""
+
+    trunk: bytes
+    tail: bytes
+
+
 class Model(msgspec.Struct, frozen=True):
     manifest: Manifest
     onnx: bytes
+    parts: Parts | None = None
 
     @property
     def digest(self) -> str:
@@ -87,6 +96,8 @@ class Model(msgspec.Struct, frozen=True):
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "model.onnx").write_bytes(self.onnx)
+        for name, part in msgspec.structs.asdict(self.parts).items() if self.parts else ():
+            (folder / f"{name}.onnx").write_bytes(part)
         (folder / "manifest.json").write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
 
 
@@ -116,7 +127,11 @@ def load_model(choice: str) -> Model:
         text = path.read_text(encoding="utf-8-sig")
         if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
             raise ModelInputError(f"{path}: model format {version} is newer than {VERSION}. Upgrade tunnelrig.")
-        return Model(msgspec.json.decode(text, type=Manifest), (folder / "model.onnx").read_bytes())
+        model = Model(msgspec.json.decode(text, type=Manifest), (folder / "model.onnx").read_bytes())
+        files = [folder / f"{name}.onnx" for name in Parts.__struct_fields__]
+        # Parts are left over from another network if model.onnx has been replaced.
+        is_split = model.manifest.split_from == model.digest
+        return msgspec.structs.replace(model, parts=Parts(*map(Path.read_bytes, files))) if is_split else model
     except OSError as error:
         raise ModelInputError(
             f"{error.filename}: {error.strerror}. A model's folder holds manifest.json and model.onnx."

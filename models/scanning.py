@@ -15,7 +15,9 @@ from models.images import Grey
 from models.manifest import Model
 from models.marks import Logits, Marks
 from models.presets import Preset
+from models.runtimes.cpu import CpuRuntime
 from models.runtimes.interface import Runtime
+from models.sparse import SparseFinder
 
 # Mirroring top to bottom, mirroring left to right, and transposing: the eight ways to lay an image down.
 TURNS = [(0, 0, 0), (1, 1, 1), (0, 1, 0), (1, 0, 1), (1, 1, 0), (0, 0, 1), (1, 0, 0), (0, 1, 1)]
@@ -63,6 +65,10 @@ class PlainScanner:
             self._context = BoxFinder(preset.context.manifest, runtime(preset.context)) if preset.context else None
             self._stack = stack.pop_all()
         self.backend = "+".join(sorted(backends))
+        self._sparse = None
+        if len(self._finders) == preset.turns == 1 and isinstance(cpu := self._finders[0].runtime, CpuRuntime):
+            model = preset.cracks[0]
+            self._sparse = SparseFinder(model.manifest, model.parts, cpu.threads) if model.parts else None
 
     def scan(self, images: Sequence[Grey]) -> Iterator[Scan]:
         for image in images:
@@ -74,6 +80,8 @@ class PlainScanner:
 
     def _marks(self, image: Grey) -> Marks:
         turns, threshold = TURNS[: self._preset.turns], self._preset.decision.threshold
+        if self._sparse and self._sparse.suits(image):
+            return self._sparse.marks(image, threshold)
         if len(turns) == len(self._finders) == 1:
             return self._finders[0].logits(image).marks(threshold)
         total = np.zeros(image.shape, np.float32)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import pairwise
 
 import cv2
 import msgspec
@@ -13,6 +14,7 @@ from models.manifest import Decision
 from models.marks import Marks
 from models.skeleton import Skeleton
 
+_LEAST_PX = 10
 _SPUR_PX = 10  # a shorter side branch is a bump in the mask's outline
 _TOLERANCE_PX = 1.0  # straightens the pixel staircase, which would add up to 8% to a length
 
@@ -28,15 +30,33 @@ class Crack(msgspec.Struct, frozen=True):
         return sum(sum(map(math.dist, path, path[1:])) for path in self.paths)
 
 
-def trace(marks: Marks, decision: Decision) -> list[Crack]:
-    skeleton = Skeleton(marks.ys, marks.xs, marks.shape)
-    probability = 0.5 + 0.5 * np.tanh(marks.logits_at(skeleton.ys, skeleton.xs) / 2)
-    points = np.column_stack([skeleton.xs, skeleton.ys]).astype(np.int32)
+class Candidates:
+    """The centrelines of the marks that could pass for cracks, as one array of points.
+
+    Each path is a run of `lengths` points, and each candidate is a run of `arms` paths.
+    """
+
+    def __init__(self, marks: Marks, least_px: float = _LEAST_PX) -> None:
+        skeleton = Skeleton(marks.ys, marks.xs, marks.shape)
+        logits = marks.logits_at(skeleton.ys, skeleton.xs)
+        connected = _connected(list(skeleton.paths()))
+        groups = [_without_spurs(paths) for paths in connected if sum(map(len, paths)) >= least_px]
+        chosen = [pixel for paths in groups for path in paths for pixel in path]
+        self.points = np.column_stack([skeleton.xs[chosen], skeleton.ys[chosen]]).astype(np.int32)
+        self.logits = logits[chosen]
+        self.lengths = [len(path) for paths in groups for path in paths]
+        self.arms = [len(paths) for paths in groups]
+
+
+def trace(candidates: Candidates, logits: NDArray[np.float32], decision: Decision) -> list[Crack]:
+    """Those candidates that are cracks, by a logit for each of their points."""
+    probability = 0.5 + 0.5 * np.tanh(logits / 2)
+    path_bounds, arm_bounds = (np.cumsum([0, *counts]) for counts in (candidates.lengths, candidates.arms))
     cracks = []
-    for paths in _connected(list(skeleton.paths())):
-        along = probability[[pixel for path in paths for pixel in path]]
+    for first, last in pairwise(arm_bounds):
+        along = probability[path_bounds[first] : path_bounds[last]]
         if np.maximum(along - decision.doubt, 0).sum() >= decision.evidence_px:
-            lines = [_simplified(points[path]) for path in _without_spurs(paths)]
+            lines = [_simplified(candidates.points[a:b]) for a, b in pairwise(path_bounds[first : last + 1])]
             cracks.append(Crack(lines, round(float(along.mean()), 3)))
     return cracks
 

@@ -9,12 +9,12 @@ from torch.nn import functional
 CELL = 4
 
 
-def _normed(convolution: nn.Conv2d) -> nn.Sequential:
+def normed(convolution: nn.Conv2d) -> nn.Sequential:
     return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels))
 
 
-def _block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    return _normed(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)).append(nn.ReLU(inplace=True))
+def block(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    return normed(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)).append(nn.ReLU(inplace=True))
 
 
 class _Rise(nn.Module):
@@ -22,9 +22,9 @@ class _Rise(nn.Module):
 
     def __init__(self, deep: int, width: int, blocks: int) -> None:
         super().__init__()
-        self.narrow = _normed(nn.Conv2d(deep, width, 1, bias=False))
-        self.skip = _normed(nn.Conv2d(width, width, 3, padding=1, bias=False))
-        self.blocks = nn.Sequential(*(_block(width, width) for _ in range(blocks)))
+        self.narrow = normed(nn.Conv2d(deep, width, 1, bias=False))
+        self.skip = normed(nn.Conv2d(width, width, 3, padding=1, bias=False))
+        self.blocks = nn.Sequential(*(block(width, width) for _ in range(blocks)))
 
     def forward(self, deep: Tensor, skip: Tensor) -> Tensor:
         context = functional.interpolate(self.narrow(deep), scale_factor=2.0)
@@ -41,10 +41,10 @@ class LineNet(nn.Module):
     def __init__(self, widths: Sequence[int], down: Sequence[int], up: Sequence[int]) -> None:
         super().__init__()
         # Four neighbouring pixels are read as four channels: no copy, and one INT8 dot-product lane.
-        stem = _normed(nn.Conv2d(CELL, widths[0], (2 * CELL, 3), (CELL, 1), (CELL // 2, 1), bias=False))
-        entries = [stem.append(nn.ReLU(inplace=True)), *(_block(a, b, stride=2) for a, b in pairwise(widths))]
+        stem = normed(nn.Conv2d(CELL, widths[0], (2 * CELL, 3), (CELL, 1), (CELL // 2, 1), bias=False))
+        entries = [stem.append(nn.ReLU(inplace=True)), *(block(a, b, stride=2) for a, b in pairwise(widths))]
         self.levels = nn.ModuleList(
-            nn.Sequential(entry, *(_block(width, width) for _ in range(blocks)))
+            nn.Sequential(entry, *(block(width, width) for _ in range(blocks)))
             for entry, width, blocks in zip(entries, widths, down, strict=True)
         )
         self.rises = nn.ModuleList(

@@ -13,8 +13,9 @@ from models.training.boxes.recipe import BoxRecipe
 from models.training.cracks.course import CrackCourse
 from models.training.cracks.recipe import CrackRecipe
 from models.training.trainer import Trainer
+from models.training.verdicts.course import VerdictCourse, VerdictRecipe
 
-AnyRecipe = CrackRecipe | BoxRecipe
+AnyRecipe = CrackRecipe | BoxRecipe | VerdictRecipe
 
 
 class Course(Protocol):
@@ -42,4 +43,6 @@ def open_course(recipe: AnyRecipe, folders: Sequence[Path], seed: int) -> Course
     torch.manual_seed(recipe.seed)
     if isinstance(recipe, BoxRecipe):
         return BoxCourse(recipe, folders, seed)
+    if isinstance(recipe, VerdictRecipe):
+        return VerdictCourse(recipe, folders, seed)
     return CrackCourse(recipe, folders, seed)

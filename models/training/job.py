@@ -6,12 +6,14 @@ import statistics
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import msgspec
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from models.errors import ModelInputError
 from models.manifest import Model
+from models.settings import read_settings
 from models.training.courses import Course, load_recipe, open_course
 from models.training.history import Checkpoint, History
 from models.training.recipe import Recipe
@@ -63,6 +65,22 @@ class TrainingJob:
                 self._history.add(checkpoint)
                 on_checkpoint(checkpoint)
                 losses.clear()
+
+
+def pretraining_recipe(recipe_path: Path, out: Path) -> Path | None:
+    """Writes the recipe of the course that comes first, if there is one, in the folder where it is to be trained."""
+    recipe = load_recipe(recipe_path)
+    if not recipe.pretraining or (out / "model.onnx").exists():
+        return None
+    path = out / "pretraining" / RECIPE
+    table = read_settings(recipe_path, dict)
+    text = msgspec.toml.encode(table | table.pop("pretraining") | {"pretraining": {}})
+    if not (path.parent / CHECKPOINT).exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text)
+    elif path.read_bytes() != text:
+        raise ModelInputError(f"{path.parent} was trained with another recipe. Choose another --out.")
+    return path
 
 
 def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> Model:

@@ -1,6 +1,6 @@
 """What every recipe has. A recipe is the one TOML file that reproduces a model."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -37,6 +37,7 @@ class Recipe(Table, frozen=True, tag_field="task"):
     weight_decay: Share = 0.03
     checkpoint_steps: Count = 2000
     seed: Whole = 0
+    pretraining: dict[str, Any] = {}  # what differs in a first course, from which this one starts
 
     @property
     def stage_ends(self) -> tuple[int, ...]:

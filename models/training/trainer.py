@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from models.training.muon import Muon
 from models.training.recipe import Recipe
 
 _WARM_UP_STEPS = 100
@@ -28,17 +29,12 @@ class Trainer:
             else any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
         )
         self.network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._kernels: list[Tensor] = []
+        kernels: list[Tensor] = []
         rest: list[Tensor] = []
         for name, weights in network.named_parameters():
             is_kernel = weights.ndim == 4 and min(len(weights), weights[0].numel()) >= _NARROWEST_MATRIX
-            (self._kernels if is_kernel and "head" not in name else rest).append(weights)
-        # Muon takes matrices, so it steps flat views of the kernels.
-        self._matrices = [kernel.detach().permute(0, 2, 3, 1).view(len(kernel), -1) for kernel in self._kernels]
-        self._optimisers = [
-            torch.optim.Muon(self._matrices, weight_decay=recipe.weight_decay, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(rest, weight_decay=0, foreach=True),
-        ]
+            (kernels if is_kernel and "head" not in name else rest).append(weights)
+        self._optimisers = [Muon(kernels, recipe.weight_decay), torch.optim.AdamW(rest, weight_decay=0, foreach=True)]
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
@@ -51,8 +47,6 @@ class Trainer:
     def learn(self, loss: Tensor) -> None:
         self.network.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        for matrix, kernel in zip(self._matrices, self._kernels, strict=True):
-            matrix.grad = None if kernel.grad is None else kernel.grad.permute(0, 2, 3, 1).reshape(matrix.shape)
         for optimiser in self._optimisers:
             optimiser.param_groups[0]["lr"] = self._learning_rate()
             optimiser.step()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from models.manifest import Scores
     from models.runtimes.choice import Backend
     from models.training.history import Checkpoint
+    from models.training.job import TrainingJob
 
 _DATA_HELP = "A labelled set, or a folder of them."
 
@@ -31,7 +32,7 @@ def list_() -> None:
     from models.presets import load_preset, preset_names
 
     for preset in map(load_preset, preset_names()):
-        members = ", ".join(each.manifest.name for each in (*preset.cracks, preset.context) if each)
+        members = ", ".join(each.manifest.name for each in (*preset.cracks, preset.judge, preset.context) if each)
         click.echo(f"{preset.name:<16}preset of {members}")
     for name in shipped_names():
         shipped = load_model(name)
@@ -43,15 +44,24 @@ def list_() -> None:
 @click.argument("recipe")
 @click.option("--data", type=options.FOLDER, multiple=True, required=True, help=f"{_DATA_HELP} May be repeated.")
 @options.out("DIR", "The model's folder. Training carries on from a checkpoint there.")
-@click.option("--from", "start_from", metavar="M", help="Start from this model's weights.")
+@click.option("--from", "start_from", metavar="M", help="Start from this model's weights, with no pretraining.")
 def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None) -> None:
     """Train a model from RECIPE, a TOML file or the name of a shipped model or recipe."""
     _need_train_extra()
     from models.manifest import model_folder
-    from models.training.job import TrainingJob
+    from models.training.job import TrainingJob, pretraining_recipe
+
+    path, start = _recipe_path(recipe), model_folder(start_from) if start_from else None
+    if not start and (first := pretraining_recipe(path, out)):
+        click.echo(f"Pretraining, in {first.parent}.")
+        _follow(TrainingJob(first, data, start := first.parent, None))
+    _follow(TrainingJob(path, data, out, start))
+    click.echo(f"The model is in {out}. Use it with --model {out}.")
+
+
+def _follow(job: "TrainingJob") -> None:
     from pipeline.cli.progress import duration, showing
 
-    job = TrainingJob(_recipe_path(recipe), data, out, model_folder(start_from) if start_from else None)
     first, began = job.trainer.step, time.monotonic()
     checkpoints: deque[Checkpoint] = deque()
 
@@ -67,7 +77,6 @@ def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None
 
     with showing(status, notices):
         job.run(checkpoints.append)
-    click.echo(f"The model is in {out}. Use it with --model {out}.")
 
 
 @model.command()

@@ -5,7 +5,12 @@ import pytest
 from models.manifest import Decision
 from models.marks import Logits
 from models.skeleton import Skeleton, skeletonise
-from models.tracing import draw_mask, trace
+from models.tracing import Candidates, draw_mask, trace
+
+
+def traced(marks, decision):
+    candidates = Candidates(marks, least_px=0)
+    return trace(candidates, candidates.logits, decision)
 
 
 def drawn(*lines, thickness=5):
@@ -22,27 +27,27 @@ def logits(mask, level=5.0):
 
 @pytest.mark.parametrize("end", [(280, 20), (280, 100), (180, 180), (20, 180), (131, 190)])
 def test_a_straight_crack_has_its_true_length_in_any_direction(end):
-    (crack,) = trace(logits(drawn([(20, 20), end])), Decision())
+    (crack,) = traced(logits(drawn([(20, 20), end])), Decision())
     assert len(crack.paths) == 1
     assert crack.length_px == pytest.approx(np.hypot(end[0] - 20, end[1] - 20), abs=4)
 
 
 def test_a_fork_is_one_crack_with_three_arms_and_a_bump_is_no_arm():
     mask = drawn([(10, 100), (290, 100)], [(150, 100), (150, 20)], [(60, 100), (60, 105)])
-    (crack,) = trace(logits(mask), Decision())
+    (crack,) = traced(logits(mask), Decision())
     assert len(crack.paths) == 3
     assert crack.length_px == pytest.approx(360, abs=6)
 
 
 def test_a_closed_crack_is_traced_all_the_way_round():
-    (crack,) = trace(logits(cv2.circle(np.zeros((200, 300), np.uint8), (100, 100), 60, 1, 5)), Decision())
+    (crack,) = traced(logits(cv2.circle(np.zeros((200, 300), np.uint8), (100, 100), 60, 1, 5)), Decision())
     assert crack.length_px == pytest.approx(2 * np.pi * 60, rel=0.02)
 
 
 def test_a_faint_line_must_be_long_to_count():
     decision = Decision(threshold=0.3, doubt=0.6, evidence_px=8)
     faint = logits(drawn([(10, 50), (290, 50)], [(10, 150), (50, 150)]), level=0.7)
-    (crack,) = trace(faint, decision)
+    (crack,) = traced(faint, decision)
     assert np.array_equal(draw_mask(faint, [crack]), drawn([(10, 50), (290, 50)]) * 255)
 
 
@@ -62,6 +67,6 @@ def test_thinning_keeps_the_topology_and_paths_visit_every_pixel(seed):
     visited = {pixel for path in skeleton.paths() for pixel in path}
     alone = thin & (cv2.boxFilter(thin.view(np.uint8), -1, (3, 3), normalize=False, borderType=0) == 1)
     assert len(visited) == thin.sum() - alone.sum()
-    cracks = trace(Logits(np.where(mask, 5.0, -5.0)[..., None], 1, mask.shape).marks(0.4), Decision(evidence_px=0))
+    cracks = traced(Logits(np.where(mask, 5.0, -5.0)[..., None], 1, mask.shape).marks(0.4), Decision(evidence_px=0))
     assert len(cracks) == parts(thin)[0] - 1 - alone.sum()
     assert all(crack.length_px > 0 for crack in cracks)

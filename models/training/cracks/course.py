@@ -1,13 +1,14 @@
 """Teaches a network to mark crack pixels, returning to the places where it was wrong."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
+from msgspec.structs import replace
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -21,6 +22,7 @@ from models.training.cracks.crops import BODY, CENTRELINE, CLEAR, DOUBTED, Batch
 from models.training.cracks.recipe import CrackRecipe
 from models.training.export import to_onnx
 from models.training.quantise import LOGIT_STEP, quantise
+from models.training.splitting import with_parts
 from models.training.trainer import Trainer
 
 _ON_CRACK_SHARE = 0.55
@@ -28,6 +30,7 @@ _HARD_AREA_PX = 60
 _HARD_SPOTS = 3000
 _MINED_SHARE = 0.7
 _CALIBRATION_BATCHES = 12
+_GATE_BATCHES = 100
 _LABEL_SLACK_PX = 8
 _DOUBTED_WEIGHT = 0.15
 
@@ -63,8 +66,7 @@ class CrackCourse:
         int8 = int8 and isinstance(self.network, LineNet)
         graph = to_onnx(self.network, tiling, "logits", {1: "rows", 2: "columns"})
         if int8:
-            spots = ([self._crops.spot(_ON_CRACK_SHARE) for _ in range(16)] for _ in range(_CALIBRATION_BATCHES))
-            graph = quantise(graph, (np.concatenate(self._crops.batch(each).contrast)[None] for each in spots))
+            graph = quantise(graph, self._samples(_CALIBRATION_BATCHES))
         manifest = Manifest(
             version=VERSION,
             name=recipe.name,
@@ -77,7 +79,8 @@ class CrackCourse:
             decision=recipe.decision,
             training_data=tuple(dict.fromkeys(source.name for source in recipe.sets)),
         )
-        return Model(manifest, graph.SerializeToString())
+        model = Model(manifest, graph.SerializeToString())
+        return with_parts(model, self._samples(min(_GATE_BATCHES, recipe.steps))) if int8 else model
 
     def scored(self, model: Model) -> Model:
         finder = CrackFinder(model.manifest, CpuRuntime(model.onnx, torch.get_num_threads()))
@@ -86,7 +89,13 @@ class CrackCourse:
             for folder in dict.fromkeys(self._folders)
             if has_split(folder, "val")
         }
-        return Model(msgspec.structs.replace(model.manifest, scores=scores), model.onnx)
+        return replace(model, manifest=replace(model.manifest, scores=scores))
+
+    def _samples(self, batches: int) -> Iterator[NDArray[np.int8]]:
+        """Each is sixteen crops as one image."""
+        for _ in range(batches):
+            spots = [self._crops.spot(_ON_CRACK_SHARE) for _ in range(16)]
+            yield np.concatenate(self._crops.batch(spots).contrast)[None]
 
     def _spot(self) -> Spot:
         random, two_stage = self._crops.random, bool(self._recipe.stage_one_steps)

@@ -14,7 +14,7 @@ from models.datasets import Example, examples
 from models.errors import ModelInputError
 from models.images import Grey
 from models.skeleton import skeletonise
-from models.training.cracks.recipe import CrackRecipe
+from models.training.cracks.recipe import CropRecipe
 from models.training.recipe import Source
 
 DOUBTED, CLEAR, BODY, CENTRELINE = range(4)
@@ -57,7 +57,7 @@ class Batch(msgspec.Struct, frozen=True):
 class Crops:
     """An endless, seeded supply of batches."""
 
-    def __init__(self, recipe: CrackRecipe, folders: Sequence[Path], seed: int) -> None:
+    def __init__(self, recipe: CropRecipe, folders: Sequence[Path], seed: int) -> None:
         self._recipe = recipe
         self.random = np.random.default_rng([recipe.seed, seed])
         self._noise = self.random.standard_normal((recipe.crop_px * 4,) * 2, np.float32)

@@ -44,19 +44,26 @@ class DtaUnetShape(UNetShape, frozen=True, tag="dta-unet"):
     pass
 
 
-class CrackRecipe(Recipe, frozen=True, tag="cracks"):
-    """`hard_share` of the crops return to where the network has wrongly seen a crack.
+class CropRecipe(Recipe, frozen=True):
+    """Labels are redrawn at least `thinnest_px` wide.
 
-    Those places are collected as training goes. With `stage_one_steps`, that many steps see only cracks,
-    and the places are mined once, after them. Labels are redrawn at least `thinnest_px` wide.
     `graft_share` of the crops also get the cracks of another crop, often faded.
     """
 
-    network: LineNetShape | UNetShape | DtaUnetShape = LineNetShape()
     crop_px: Count = 256
     thinnest_px: Count = 5
-    hard_share: Share = 0.25
     graft_share: Share = 0.2
+
+
+class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
+    """`hard_share` of the crops return to where the network has wrongly seen a crack.
+
+    Those places are collected as training goes. With `stage_one_steps`, that many steps see only cracks,
+    and the places are mined once, after them.
+    """
+
+    network: LineNetShape | UNetShape | DtaUnetShape = LineNetShape()
+    hard_share: Share = 0.25
     stage_one_steps: Whole = 0
     decision: Decision = Decision()
 

@@ -71,6 +71,23 @@ def test_fine_tuning_starts_from_the_shipped_weights(walls, tmp_path):
     assert "doesn't fit the recipe" in refusal("model", "train", recipe(tmp_path), *arguments)
 
 
+def test_pretraining_comes_first_unless_there_are_weights_to_start_from(walls, tmp_path):
+    path = recipe(tmp_path, SMALL + "[pretraining]\nsteps = 100\nlearning_rate = 0.01\n", steps=2, rate=1e-6)
+    tunnelrig("model", "train", path, "--data", walls, "--out", tmp_path / "mine")
+    assert json.loads((tmp_path / "mine" / "manifest.json").read_text())["scores"]["walls/val"]["line_f1"] > 0.7
+    tunnelrig("model", "train", path, "--data", walls, "--from", tmp_path / "mine", "--out", tmp_path / "other")
+    assert not (tmp_path / "other" / "pretraining").exists()
+
+
+def test_a_judge_is_trained_and_works_only_in_a_preset(walls, tmp_path):
+    text = RECIPE.format(steps=30, rate=0.01).replace('"cracks"', '"verdicts"').replace("= 64", "= 128")
+    (tmp_path / "recipe.toml").write_text(text + "width = 4\n")
+    tunnelrig("model", "train", tmp_path / "recipe.toml", "--data", walls, "--out", tmp_path / "mine")
+    (tmp_path / "preset.toml").write_text('cracks = ["linenet"]\njudge = "mine"\n')
+    assert line_f1(walls, tmp_path / "preset.toml", tmp_path / "scores") > 0.9
+    assert "Name both in a preset" in refusal("model", "evaluate", walls, "--model", tmp_path / "mine")
+
+
 def test_two_stage_training_keeps_the_first_stages_model(walls, tmp_path):
     path = recipe(tmp_path, 'stage_one_steps = 3\n[network]\nkind = "dta-unet"\nwidth = 2\n', steps=5)
     steps = []
