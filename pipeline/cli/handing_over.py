@@ -1,5 +1,6 @@
 """The commands that make the engineer's files."""
 
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -7,22 +8,18 @@ import click
 
 from pipeline.cli import options
 
-PICTURES = 2000
 
-_pictures = click.option(
-    "--pictures",
-    type=click.IntRange(min=0),
-    default=PICTURES,
-    show_default=True,
-    metavar="N",
-    help="Only the worst N defects get a picture.",
-)
+def _pictures(default: int) -> Callable[[options.F], options.F]:
+    text = "Only the worst N defects get pictures."
+    return click.option(
+        "--pictures", type=click.IntRange(min=0), default=default, show_default=True, metavar="N", help=text
+    )
 
 
 @click.command()
 @click.argument("result", type=options.FOLDER)
 @click.option("--run", type=options.FOLDER, metavar="RUN", help="Where the run is, if it has moved.")
-@_pictures
+@_pictures(2000)
 @click.option("--check", is_flag=True, help="Only check a report, or a copy of one, against its checksums.")
 def report(result: Path, run: Path | None, pictures: int, check: bool) -> int:
     """Write the hand-over files into RESULT/report.
@@ -54,6 +51,61 @@ def report(result: Path, run: Path | None, pictures: int, check: bool) -> int:
     return 0
 
 
+@click.command()
+@click.argument("old", type=options.FOLDER)
+@click.argument("new", type=options.FOLDER)
+@options.out("DIR", "The folder for changes.xlsx, changes.csv and comparison.json.")
+@click.option(
+    "--run",
+    "runs",
+    type=options.FOLDER,
+    multiple=True,
+    metavar="RUN",
+    help="Where a run is, if it has moved. Give it twice for both.",
+)
+@click.option(
+    "--shift",
+    type=options.Quantity(-1e8, 1e8),
+    default=0.0,
+    metavar="M",
+    help="Roughly what to add to OLD's chainage, if it is over 50 m out.",
+)
+@_pictures(1000)
+def compare(old: Path, new: Path, out: Path, runs: tuple[Path, ...], shift: float, pictures: int) -> None:
+    """Class each defect of two results as new, grown, unchanged, not found or not imaged."""
+    from calibration.errors import InputError
+    from pipeline.cli.progress import counting
+    from pipeline.comparing.changes import Comparison
+    from pipeline.comparing.files import CLASSES, write_changes
+    from pipeline.handover.dossier import Dossier
+    from pipeline.register.result import Result
+    from rig.run.manifest import read_manifest
+
+    if (out / "report.pdf").exists() or (out / "manifest.json").exists():
+        raise InputError(f"{out} holds a report or a run. Choose another --out.")
+    moved, dossiers = {read_manifest(run).id: run for run in runs}, []
+    for folder in (old, new):
+        with closing(Result.open(folder)) as stored:
+            run = moved.get(str(stored.fact("run_id")))
+        with closing(Result.open(folder, run)) as stored:
+            dossiers.append(Dossier(stored))
+    if strangers := moved.keys() - {each.survey.manifest.id for each in dossiers}:
+        raise InputError(f"{moved[strangers.pop()]} is the run of neither result. Check --run.")
+    comparison = Comparison(dossiers[0], dossiers[1], shift)
+    with counting("Compared", len(comparison.pairings), "defects") as advance:
+        changes = []
+        for pairing in comparison.pairings:
+            changes.append(comparison.change(pairing))
+            advance()
+        outcome = write_changes(out, comparison, changes, pictures)
+    click.echo(f"The old survey was moved by {outcome.shift}.")
+    for name, count in outcome.counts.items():
+        click.echo(f"{count:>7} {name:<11} {CLASSES[name][1]}")
+    for caution in outcome.cautions:
+        click.echo(f"Note: {caution}")
+    click.echo(f"The changes are in {out / 'changes.xlsx'}.")
+
+
 def _check(folder: Path) -> int:
     from pipeline.handover.checksums import check
 
@@ -65,4 +117,4 @@ def _check(folder: Path) -> int:
     return int(any(faults.values()))
 
 
-COMMANDS: tuple[click.Command, ...] = (report,)
+COMMANDS: tuple[click.Command, ...] = (report, compare)

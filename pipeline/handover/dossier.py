@@ -103,6 +103,12 @@ class Dossier:
         ]
 
 
+def is_traced(defect: Defect) -> bool:
+    """Whether its lines follow a crack, and aren't a box round something."""
+    first, *others = defect.lines
+    return defect.row.kind == "crack" and bool(others or len(first) != 5 or first[0] != first[-1])
+
+
 def width_mm(row: Row) -> float | None:
     """A gauged width overrules the pictures'."""
     return row.gauged_mm or row.width_mm

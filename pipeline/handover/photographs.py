@@ -9,7 +9,7 @@ import numpy as np
 
 from calibration.tunnel import Points
 from pipeline.handover.axes import round_step
-from pipeline.handover.dossier import Dossier
+from pipeline.handover.dossier import Dossier, is_traced
 from pipeline.machine import cores
 from pipeline.mosaic import Mosaic
 from pipeline.register.records import Defect
@@ -22,7 +22,7 @@ _MARGIN = 1.3
 _BRIDGED_M = 0.5  # the middle of a defect may lie in a hole
 _JPEG_QUALITY = 75
 _MOST_THREADS = 8
-_PAPER_GREY, _MOST_GAIN = 160, 5
+_PAPER_GREY, _CONTRAST = 160, 1.4
 
 
 class Window(msgspec.Struct, frozen=True):
@@ -54,7 +54,7 @@ def whole(defect: Defect, finest_m_per_px: float, size_px: tuple[int, int] = WHO
 def close_up(defect: Defect, finest_m_per_px: float) -> Window:
     """The middle of a crack at full resolution, since a fine one would vanish from a small picture of all of it."""
     line = max(defect.lines, key=len)
-    if defect.row.kind != "crack" or line[0] == line[-1]:
+    if not is_traced(defect):
         return whole(defect, finest_m_per_px, CLOSE_UP_PX)
     middle = np.mean(line[(len(line) - 1) // 2 :][: 2 - len(line) % 2], axis=0)
     return Window(middle, finest_m_per_px, CLOSE_UP_PX)
@@ -73,6 +73,8 @@ def photograph(mosaic: Mosaic, window: Window) -> bytes | None:
     if not readable(mosaic, window.centre):
         return None
     picture = mosaic.picture(window.low, window.m_per_px, *window.size_px)
+    if not picture.any():
+        return None
     picture = _stretched(picture)
     width, height = window.size_px
     bar_m = round_step(width * window.m_per_px / 10)
@@ -85,14 +87,10 @@ def photograph(mosaic: Mosaic, window: Window) -> bytes | None:
 
 
 def _stretched(picture: Pixels) -> Pixels:
-    """A hairline is only a few grey levels darker than the concrete. Black, which was not imaged, stays black."""
-    sample = picture[::4, ::4]
-    if not sample.any():
-        return picture
-    darkest, middle = np.percentile(sample[sample > 0], [0.5, 50])
-    gain = min(0.8 * _PAPER_GREY / max(middle - darkest, 1), _MOST_GAIN)
-    levels = ((np.arange(256) - middle) * gain + _PAPER_GREY).clip(0, 255).astype(np.uint8)
-    levels[0] = 0
+    """A hairline is only a little darker than the concrete. All pictures gain alike, so that they can be compared."""
+    shown = picture[picture > 0]
+    middle = float(np.median(shown[:: 1 + len(shown) // 4096]))
+    levels = (_PAPER_GREY * (1 + _CONTRAST * (np.arange(256) / middle - 1))).clip(0, 255).astype(np.uint8)
     return np.asarray(cv2.LUT(picture, levels), np.uint8)
 
 
@@ -126,5 +124,7 @@ def take(dossier: Dossier, most: int, advance: Callable[[], None]) -> Photograph
             f"For all of them, make the report with --pictures {total}."
         )
     if unread := jpegs.count(None):
-        taken.caution.append(f"{unread:,} pictures are missing, as their frames can't be read. Verify the run.")
+        taken.caution.append(
+            f"{unread:,} pictures are missing, as their frames are lost or can't be read. Verify the run."
+        )
     return taken

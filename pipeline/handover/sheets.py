@@ -28,6 +28,10 @@ class Column(msgspec.Struct, frozen=True):
     align: str = "left"
 
 
+def number(title: str, decimals: int, width: float = 11) -> Column:
+    return Column(title, width, f"{0:.{decimals}f}", "center")
+
+
 class Tinted(msgspec.Struct, frozen=True):
     text: str
     colour: str

@@ -5,13 +5,8 @@ from pathlib import Path
 
 from pipeline.handover.dossier import Dossier, percent
 from pipeline.handover.photographs import Photographs
-from pipeline.handover.sheets import Column, Entry, Tinted, book
+from pipeline.handover.sheets import Column, Entry, Tinted, book, number
 from pipeline.register.records import Defect, Row
-
-
-def number(title: str, decimals: int, width: float = 11) -> Column:
-    return Column(title, width, f"{0:.{decimals}f}", "center")
-
 
 _FIELDS = {
     "kind": Column("Kind", 9),
