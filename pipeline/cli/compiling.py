@@ -66,7 +66,7 @@ def compile_(choices: tuple[str, ...], config: Path | None, images: Path | None)
 
 def _show(compiled: "Compiled") -> None:
     state = "already built" if compiled.was_kept else "built"
-    click.echo(f"{compiled.name:<25} {compiled.precision:<11} {compiled.size_bytes / 1e6:6.1f} MB  {state}")
+    click.echo(f"{compiled.name:<29} {compiled.precision:<11} {compiled.size_bytes / 1e6:6.1f} MB  {state}")
 
 
 COMMANDS: tuple[click.Command, ...] = (compile_,)

@@ -16,7 +16,7 @@ from models.runtimes.gpu.graphs import Graph
 from models.runtimes.gpu.preparing import Size
 
 BLOCK_PX = 16
-MOST_BLOCKS = 1024  # TensorRT's TopK stops at 3840
+MOST_BLOCKS = 2048  # more than photographs of cracked concrete need. TensorRT's TopK stops at 3840
 COUNT, PLACES, BEST, EVERY = "count", "places", "best", "every"
 
 _UNMARKED = np.float16(-60000)

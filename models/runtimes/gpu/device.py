@@ -1,6 +1,7 @@
 """The GPU as pycuda sees it: its context, and memory on both sides."""
 
 import ctypes
+import functools
 import importlib
 import math
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ class Gpu:
             self.cuda.init()
             device = self.cuda.Device(0)
             self.name = "{}, compute capability {}.{}".format(device.name(), *device.compute_capability())
-            self._context = device.retain_primary_context()
+            self._context = _primary_context(self.cuda)
             self._context.push()
         except Exception as error:  # without a driver, pycuda can raise nearly anything
             raise BackendError(f"No usable GPU ({error}). Check the NVIDIA driver and the gpu extra.") from error
@@ -90,6 +91,12 @@ class Buffer:
         if self._device is not None:
             self._device.free()
         self._device, self._capacity, self._host = None, 0, np.empty(0, self._host.dtype)
+
+
+@functools.cache
+def _primary_context(cuda: Any) -> Any:
+    """Kept until exit. pycuda answers the loss of one with cuCtxDetach, though other engines may be using it."""
+    return cuda.Device(0).retain_primary_context()
 
 
 def _driver() -> ctypes.CDLL:

@@ -101,17 +101,19 @@ def quantised(model: onnx.ModelProto, inputs: Iterable[NDArray[Any]]) -> onnx.Mo
 
     sources = {node.input[0] for node in model.graph.node if is_dense(node)}
     steps = _calibrate(model, sources, inputs) if sources else {}
+    rounded: dict[str, str] = {}
     for node in model.graph.node:
         if not is_dense(node):
             graph.nodes.append(node)
             continue
         source, kernel = node.input[0], weights[node.input[1]]
-        levels = graph.op("QuantizeLinear", source, steps[source], np.int8(0))
-        rounded = graph.op("DequantizeLinear", levels, steps[source], np.int8(0))
+        if source not in rounded:
+            levels = graph.op("QuantizeLinear", source, steps[source], np.int8(0))
+            rounded[source] = graph.op("DequantizeLinear", levels, steps[source], np.int8(0))
         step = np.abs(kernel).max(axis=tuple(range(1, kernel.ndim))).clip(1e-8) / 127
         kernel_levels = np.rint(kernel.T / step).T.astype(np.int8)
         rounded_kernel = graph.op("DequantizeLinear", kernel_levels, step, np.zeros_like(step, np.int8), axis=0)
-        graph.op("Conv", rounded, rounded_kernel, *node.input[2:], to_name=node.output[0], **_attributes(node))
+        graph.op("Conv", rounded[source], rounded_kernel, *node.input[2:], to_name=node.output[0], **_attributes(node))
     return graph.replace_nodes_of(model)
 
 

@@ -10,8 +10,8 @@ import pytest
 
 from models.runtimes.gpu.extra import tensorrt_package
 
-if not (tensorrt_package() and importlib.util.find_spec("onnx")):
-    collect_ignore_glob = [] if os.environ.get("CI") else ["test_*.py"]
+if not (os.environ.get("CI") or (tensorrt_package() and importlib.util.find_spec("onnx"))):
+    pytest.skip("these need onnx, and tensorrt or tensorrt-rtx", allow_module_level=True)
 
 _STAND_INS = "tests.models.runtimes.gpu"
 

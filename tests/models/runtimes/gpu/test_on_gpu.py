@@ -47,7 +47,8 @@ def test_each_preset_agrees_with_the_cpu_on_full_frames_from_shared_memory(name)
     ring[:] = [card(*SIZE, seed) for seed in range(10, 10 + count)]
     ring[3] = np.tile(card(271, 256), (8, 16))
     expected = on_cpu(preset, ring)
-    assert len(expected[3].marks.ys) > compacting.MOST_BLOCKS * compacting.BLOCK_PX**2 / 2
+    blocks = np.array([expected[3].marks.ys, expected[3].marks.xs]) // compacting.BLOCK_PX
+    assert np.unique(blocks, axis=1).shape[1] > compacting.MOST_BLOCKS
     with closing(open_scanner(preset, "tensorrt", 1, pytest.fail)) as scanner:
         scanner.expect([SIZE])
         assert scanner.batch > 1
