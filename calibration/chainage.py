@@ -1,120 +1,130 @@
-"""Chainage as people write it."""
+"""Distance along the track to the line's chainage, and back.
 
+The two are equal as far as the line's first equation. Everything else works in distance.
+"""
+
+import math
 import re
-import unicodedata
-from typing import Annotated, Literal
+from bisect import bisect_right
+from typing import Annotated
 
 import msgspec
+from msgspec.structs import replace
 
 from calibration.errors import InputError
+from calibration.notations import Style, Written, compact, read_written
+from calibration.notations import read_number as read_number
 
-FOOT_M, YARD_M, CHAIN_M, MILE_M = 0.3048, 0.9144, 20.1168, 1609.344
-MAX_M = 1e8
+Prefix = Annotated[str, msgspec.Meta(pattern=r"^[^\W\d_]{0,8}$")]
 
-Style = Literal["plus", "k-m", "km", "metres", "station", "chains", "yards"]
+_ROUNDING_M = 0.0011  # of the coarsest style, which is chains
+_SIDE = re.compile(r"(?P<value>.*?\d.*?)\(?(?P<side>BACK|BK|AHEAD|AHD?|PASS[1-9]\d?)\)?")
 
-_NUMBER = r"\d[\d.,]*"
-_PLUS = re.compile(rf"(?P<prefix>[^\W\d_]{{0,8}})\.?(?P<major>\d+)(?P<sign>[+-])(?P<minor>{_NUMBER})M?")
-_SINGLE = re.compile(rf"(?P<sign>[+-]?)(?P<minor>(?:{_NUMBER}|[.,]\d+)(?:E[+-]?\d+)?)(?P<unit>KM|M|)")
-_PAIRS: tuple[tuple[Style, re.Pattern[str], float, float], ...] = (
-    ("k-m", re.compile(rf"(?P<sign>-?)(?P<major>\d+)KM?(?P<minor>{_NUMBER})M?"), 1000, 1),
-    ("chains", re.compile(rf"(?P<sign>-?)(?P<major>\d+)MI?(?P<minor>{_NUMBER})CH"), MILE_M, CHAIN_M),
-    ("yards", re.compile(rf"(?P<sign>-?)(?P<major>\d+)MI?(?P<minor>{_NUMBER})Y(?:DS?)?"), MILE_M, YARD_M),
-)
+
+class Equation(msgspec.Struct, frozen=True):
+    """At the distance `at_m` the chainage becomes `ahead_m`. With a `prefix`, that changes too."""
+
+    at_m: float
+    ahead_m: float
+    prefix: Prefix = ""
+
+
+class _Section(msgspec.Struct, frozen=True):
+    """Between two equations. Chainage is distance plus `offset_m`."""
+
+    start_m: float
+    end_m: float
+    offset_m: float
+    prefix: str
 
 
 class Notation(msgspec.Struct, frozen=True):
     """How a line writes chainage. `prefix` names the track or design stage, as in ZDK3+020."""
 
     style: Style = "plus"
-    prefix: Annotated[str, msgspec.Meta(pattern=r"^[^\W\d_]{0,8}$")] = "K"
+    prefix: Prefix = "K"
+    equations: tuple[Equation, ...] = ()
 
     def write(self, metres: float) -> str:
-        sign = "-" if round(metres, 3) < 0 else ""
-        match self.style:
-            case "plus":
-                return "{1}{2}{0}{3:07.3f}".format(sign or "+", self.prefix, *_split(metres, 1000, 1, 3))
-            case "station":
-                return "STA {1}{0}{2:06.3f}".format(sign or "+", *_split(metres, 100 * FOOT_M, FOOT_M, 3))
-            case "k-m":
-                return "{}{}k{:07.3f}m".format(sign, *_split(metres, 1000, 1, 3))
-            case "chains":
-                return "{}{}m {:.4f}ch".format(sign, *_split(metres, MILE_M, CHAIN_M, 4))
-            case "yards":
-                return "{}{}m {:.3f}yd".format(sign, *_split(metres, MILE_M, YARD_M, 3))
-            case "km":
-                return f"{sign}{abs(metres) / 1000:.6f} km"
-            case "metres":
-                return f"{sign}{abs(metres):.3f}"
+        """Where the line has that value twice, the text says which is meant."""
+        if not self.equations:
+            return str(Written(metres, self.style, self.prefix))
+        section = self._sections()[bisect_right(self.equations, metres, key=lambda equation: equation.at_m)]
+        text = self._face(section, metres)
+        places = self._places(read_written(text, usual=self.style))
+        if len(places) < 2:
+            return text
+        return f"{text} {_sides(len(places))[min(range(len(places)), key=lambda at: abs(places[at] - metres))]}"
+
+    def distance_m(self, written: Written, side: str) -> float:
+        places, text = self._places(written), str(written)
+        if not places:
+            raise InputError(self._absence(written))
+        sides = _sides(len(places))
+        if len(places) == 1 or side in sides:
+            return places[sides.index(side) if len(places) > 1 else 0]
+        choices = " or ".join(f"'{text} {side}' ({at_m:.3f} m)" for side, at_m in zip(sides, places, strict=True))
+        raise InputError(f"{text} occurs more than once on this line, at a long chain. Write {choices}.")
+
+    def _sections(self) -> list[_Section]:
+        sections = [_Section(-math.inf, math.inf, 0.0, self.prefix)]
+        for equation in self.equations:
+            sections[-1] = replace(sections[-1], end_m=equation.at_m)
+            prefix = equation.prefix or sections[-1].prefix
+            sections.append(_Section(equation.at_m, math.inf, equation.ahead_m - equation.at_m, prefix))
+        return sections
+
+    def _named(self, written: Written) -> list[_Section]:
+        """The sections that its prefix allows. K, and DK, may stand for ZDK."""
+        typed = written.prefix if names_a_track(written.prefix) else ""
+        return [each for each in self._sections() if each.prefix.endswith(typed) or not names_a_track(each.prefix)]
+
+    def _places(self, written: Written) -> list[float]:
+        places: list[float] = []
+        for section in self._named(written):
+            at_m = written.metres - section.offset_m
+            is_new = not places or at_m - places[-1] > 2 * _ROUNDING_M
+            if section.start_m - _ROUNDING_M <= at_m <= section.end_m + _ROUNDING_M and is_new:
+                places.append(at_m)
+        return places
+
+    def _absence(self, written: Written) -> str:
+        if not (sections := self._named(written)):
+            return f"{written} is on another track or design stage: this line's prefix is {self.prefix}. Check it."
+        ends = [(each, at_m) for each in sections for at_m in (each.start_m, each.end_m) if math.isfinite(at_m)]
+        ends.sort(key=lambda end: abs(end[1] + end[0].offset_m - written.metres))
+        below = [self._face(each, at_m) for each, at_m in ends if at_m + each.offset_m < written.metres]
+        above = [self._face(each, at_m) for each, at_m in ends if at_m + each.offset_m > written.metres]
+        nearest = " or ".join(below[:1] + above[:1])
+        return f"{written} doesn't occur on this line: an equation skips it. The nearest that does is {nearest}."
+
+    def _face(self, section: _Section, metres: float) -> str:
+        return str(Written(metres + section.offset_m, self.style, section.prefix))
 
 
 class Chainage(msgspec.Struct, frozen=True):
+    """`metres` is the distance along the track."""
+
     metres: float
     notation: Notation = Notation()
 
 
-def read_chainage(text: str, decimal_comma: bool = False) -> Chainage:
+def read_chainage(text: str, decimal_comma: bool = False, line: Notation | None = None) -> Chainage:
     """`decimal_comma` says that the text comes from somewhere that uses them, so 12,345 isn't ambiguous."""
-    typed = "".join(unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").upper().split())
-    chainage = _read(typed, decimal_comma)
-    if chainage is None or not abs(chainage.metres) < MAX_M:
-        raise InputError(f"{text!r} isn't a chainage. Write it like K12+345.6, 12345.6 m, STA 123+45.67 or 12m 34ch.")
-    return chainage
+    if line is None:
+        written = read_written(text, decimal_comma)
+        return Chainage(written.metres, Notation(written.style, written.prefix))
+    match = _SIDE.fullmatch(compact(text))
+    written = read_written(match["value"] if match else text, decimal_comma, line.style)
+    side = {"B": "back", "A": "ahead", "P": f"pass {match['side'][4:]}"}[match["side"][0]] if match else ""
+    if names_a_track(written.prefix) and not (names_a_track(line.prefix) or any(e.prefix for e in line.equations)):
+        line = replace(line, prefix=written.prefix)
+    return Chainage(line.distance_m(written, side), line)
 
 
-def read_number(text: str, decimal_comma: bool = False) -> float:
-    """A number with a decimal point or comma, and perhaps thousands separators."""
-    typed = "".join(unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").split())
-    if not decimal_comma and re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", typed):
-        raise InputError(
-            f"{text!r} could be {typed.replace(',', '.')} or {typed.replace(',', '')}. Write the one meant."
-        )
-    if re.fullmatch(r"[+-]?\d{1,3}(?:(?:,\d{3})+\.\d*|(?:,\d{3}){2,})", typed):
-        typed = typed.replace(",", "")
-    elif re.fullmatch(r"[+-]?\d{1,3}(?:\.\d{3})+,\d*", typed):
-        typed = typed.replace(".", "")
-    if not re.fullmatch(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d{1,2})?", typed):
-        raise InputError(f"{text!r} isn't a number. Write it like 1250.5.")
-    return float(typed.replace(",", "."))
+def names_a_track(prefix: str) -> bool:
+    return prefix not in ("", "K", "KM")
 
 
-def _read(typed: str, decimal_comma: bool) -> Chainage | None:
-    if match := _PLUS.fullmatch(typed):
-        return _read_plus(match)
-    if match := _SINGLE.fullmatch(typed):
-        in_km = match["unit"] == "KM"
-        value = read_number(match["sign"] + match["minor"], decimal_comma or in_km)
-        return Chainage(value * 1000 if in_km else value, Notation("km" if in_km else "metres", ""))
-    for style, pattern, major_m, minor_m in _PAIRS:
-        if match := pattern.fullmatch(typed):
-            minor = _within(read_number(match["minor"], decimal_comma or style != "yards") * minor_m, major_m)
-            metres = int(match["major"]) * major_m + minor
-            return Chainage(-metres if match["sign"] else metres, Notation(style, ""))
-    return None
-
-
-def _read_plus(match: re.Match[str]) -> Chainage | None:
-    prefix, major, minor = match["prefix"], int(match["major"]), read_number(match["minor"], True)
-    if match["sign"] == "-":
-        # Before the origin it is K0-012.5. Anything else with a dash is a range, a date or a slip.
-        if major:
-            return None
-        minor = -minor
-    if prefix == "STA":
-        return Chainage((major * 100 + _within(minor, 100)) * FOOT_M, Notation("station", ""))
-    if not prefix.endswith(("K", "KM")) and re.match(r"\d\d(?!\d)", match["minor"]):
-        rest = f"{major}+{match['minor']}"
-        raise InputError(f"{match[0]} could be kilometres or stations of 100 ft. Write K{rest} or STA {rest}.")
-    return Chainage(major * 1000 + _within(minor, 1000), Notation("plus", prefix))
-
-
-def _within(minor: float, limit: float) -> float:
-    if abs(minor) >= limit:
-        raise InputError("The second part of the chainage is as large as a whole first part. Check it.")
-    return minor
-
-
-def _split(metres: float, major_m: float, minor_m: float, decimals: int) -> tuple[int, float]:
-    """Rounds before dividing, so that a carry reaches the major part."""
-    major, minor = divmod(round(abs(metres) / minor_m * 10**decimals), round(major_m / minor_m) * 10**decimals)
-    return major, minor / 10**decimals
+def _sides(count: int) -> list[str]:
+    return ["back", "ahead"] if count == 2 else [f"pass {number + 1}" for number in range(count)]

@@ -1,9 +1,12 @@
 """One pass of the graph: live, simulated or replayed."""
 
 import shutil
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from models.presets import load_preset
 from pipeline.graph.messages import Message
@@ -15,19 +18,28 @@ from pipeline.machine import cores
 from pipeline.register.files import write_all
 from pipeline.register.result import Result, Summary
 from pipeline.tally import Tally
+from pipeline.track.records import Corrections
+from pipeline.track.settling import settle
+from rig.events import Alarm
 from rig.run.manifest import Manifest, create_run
 
 _MOST_DETECTORS = 16
+_FINDINGS_SHOWN = 10
 
 
 class Job:
-    """Entering it makes the run and the result, as the plan asks. If no trigger follows, they are removed."""
+    """Entering it makes the run and the result, as the plan asks. If no trigger follows, they are removed.
 
-    def __init__(self, plan: Plan, manifest: Manifest) -> None:
+    `correct` gives the result's manifest anew, from the one that it has so far.
+    """
+
+    def __init__(self, plan: Plan, manifest: Manifest, correct: Callable[[Manifest], Manifest] | None = None) -> None:
         self.plan = plan
         self.tally = Tally(manifest)
         self.watchers: list[Callable[[Message], None]] = [self.tally.see]
         self._manifest = manifest
+        self._correct = correct
+        self._corrections: Corrections | None = None
         self._result: Result | None = None
         self._model = ""
 
@@ -50,6 +62,9 @@ class Job:
                 if not folder.exists():
                     stack.callback(self._remove_if_unused, folder)
                 self._result = stack.enter_context(closing(Result.for_run(folder, Path(plan.run), self._manifest)))
+                if self._correct:
+                    held = self._result.corrections()
+                    self._corrections = replace(held, manifest=self._correct(held.manifest))
             self.supervisor = Supervisor(Context(plan, self._manifest, ring), detectors, self._watch)
             self._stack = stack.pop_all()
         return self
@@ -64,13 +79,28 @@ class Job:
         if triggers is not None and self.tally.triggers < triggers:
             summary.problems.append(f"Stopped after {self.tally.triggers} of {triggers} triggers.")
         if self._result:
-            self._result.summarise(summary)
+            summary = self._finish(self._result, summary)
             write_all(self._result)
+        return summary
+
+    def _finish(self, result: Result, summary: Summary) -> Summary:
+        began_s, tally = time.monotonic(), self.tally
+        result.keep_merged(result.for_merging(result.corrections().manifest))
+        summary = settle(result, summary)
+        if tally.analysed:
+            taken_s = tally.analysed / tally.frames_per_s + time.monotonic() - began_s
+            summary = replace(summary, frames_per_s=round(tally.analysed / taken_s, 1))
+            result.summarise(summary)
+        tally.rows = result.names()
+        said = [finding.text for finding in summary.track.findings]
+        if more := said[_FINDINGS_SHOWN:]:
+            said[_FINDINGS_SHOWN:] = [f"{len(more)} more findings about the track are in summary.json."]
+        tally.notices.extend(Alarm("track", "", text, time.monotonic_ns()) for text in said)
         return summary
 
     def _clear_result(self) -> None:
         if self._result:
-            self._result.clear()
+            self._result.clear(self._corrections)
             write_all(self._result)
 
     def _watch(self, message: Message) -> None:

@@ -8,11 +8,16 @@ import time
 
 from calibration.chainage import read_chainage
 from calibration.errors import InputError
+from calibration.notations import NoChainageError
 from pipeline.graph.messages import Stop
 from pipeline.job import Job
+from pipeline.track.markers import typed_ring
 from rig.events import Alarm, Marker
 
-HELP = "At a marker press Enter, then type its chainage. Other text is a note. Type stop, or press Ctrl-C, to end."
+HELP = (
+    "At a marker press Enter, then type its chainage, or a ring such as R1234. Other text is a note.\n"
+    "Type stop, or press Ctrl-C, to end."
+)
 
 _LONGEST = 1000
 
@@ -38,12 +43,17 @@ class Keyboard:
         place = self._pending if text and self._pending else Marker("", job.tally.count_at(now_ns), now_ns)
         self._pending = None if text else place
         job.supervisor.send(Marker(text, place.count, place.time_ns))
-        metres = manifest.metres(place.count)
-        where = manifest.start.notation.write(metres)
+        metres, notation = manifest.metres(place.count), manifest.start.notation
+        where = notation.write(metres)
         try:
-            echo = f"Marker {text} is at {where} by the wheel: {metres - read_chainage(text).metres:+.2f} m."
-        except InputError:
-            echo = f"Note at {where}: {text}" if text else f"Marked {where}. Now type its chainage, or a note."
+            error_m = metres - read_chainage(text, line=notation).metres
+            echo = f"Marker {text} is at {where} by the wheel: {error_m:+.2f} m."
+        except NoChainageError:
+            what = "Note" if typed_ring(text) is None else "Ring"
+            echo = f"{what} at {where}: {text}" if text else f"Marked {where}. Now type its chainage, or a note."
+        except InputError as error:
+            self._pending = place
+            echo = f"{error} The place is kept for what you type next."
         job.tally.notices.append(Alarm("marker", "", echo, now_ns))
 
     def _read(self) -> None:

@@ -1,5 +1,6 @@
 """The commands that make, check and replay runs."""
 
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ def _simulator_options(command: options.F) -> options.F:
         click.option("--true-config", type=options.FILE, metavar="FILE", help=true_rig),
         click.option("--direction", type=placing.DIRECTIONS, default="increasing", show_default=True),
         click.option("--start", metavar="CHAINAGE", help=start),
+        placing.grades,
+        placing.line,
         options.seed,
         options.length,
     ):
@@ -63,12 +66,17 @@ def simulate(out: Path, config: Path | None, codec: str | None, segment_frames: 
 @options.out("RESULT", "The result's folder.")
 @click.option("--speed", type=options.Quantity(0.01, 1000), metavar="KMH", help="[default: as fast as it can]")
 @options.analysis
+@placing.describing
 @serving.options
-def replay(run: Path, out: Path, speed: float | None, model: str | None, backend: str | None) -> None:
-    """Analyse a recorded run, skipping no frame."""
+def replay(run: Path, out: Path, speed: float | None, model: str | None, backend: str | None, **given: Any) -> None:
+    """Analyse a recorded run, skipping no frame.
+
+    An earlier result of the same run keeps its corrections and reviews.
+    """
     from pipeline.cli.attending import attend, report
     from pipeline.graph.plan import Devices, Plan
     from pipeline.job import Job
+    from pipeline.track.correcting import corrected
     from rig.config import AnalysisSettings
     from rig.run.reader import DAMAGED, MISSING, Run
     from rig.run.verify import file_damage
@@ -84,7 +92,7 @@ def replay(run: Path, out: Path, speed: float | None, model: str | None, backend
         # The vehicle's own choice of model and runtime may not suit this machine.
         analysis=options.overridden(AnalysisSettings(), model=model, backend=backend),
     )
-    with Job(plan, recorded.manifest) as job:
+    with Job(plan, recorded.manifest, partial(corrected, given=given) if any(given.values()) else None) as job:
         job.tally.flaws += recorded.flaws()
         summary = attend(job, len(triggers))
     report(job, summary)
@@ -133,21 +141,27 @@ def verify(run: Path) -> int:
 @options.mm_per_px
 @options.codec
 @options.segment_frames
-def import_(folder: Path, out: Path, config: Path | None, mm_per_px: float | None, **recording: object) -> None:
+@placing.describing
+def import_(folder: Path, out: Path, config: Path | None, mm_per_px: float | None, **given: Any) -> None:
     """Make a run from images and a frames.csv.
 
     frames.csv has the columns file, camera and chainage, and perhaps offset_mm.
     """
+    from calibration.line import load_line
     from pipeline.cli.progress import counting
     from pipeline.importing.importer import Importer
     from pipeline.importing.listing import read_listing
     from pipeline.machine import cores, reuse_large_buffers
+    from pipeline.track.correcting import described
+    from rig.run.manifest import Manifest
 
     if config and mm_per_px:
         raise click.UsageError("Give --config or --mm-per-px, not both.", click.get_current_context())
     reuse_large_buffers()
-    listing = read_listing(folder)
-    importer = Importer(listing, options.rig_config(config, **recording), mm_per_px, cores())
+    listing = read_listing(folder, load_line(given["line"]).notation)
+    rig = options.rig_config(config, codec=given["codec"], segment_frames=given["segment_frames"])
+    manifest = described(Manifest(rig, "imported", listing[0].chainage, mm_per_px=mm_per_px), given)
+    importer = Importer(listing, manifest, cores())
     with counting("Imported", len(listing), "frames") as advance:
         manifest = importer.write(out, advance)
     first, last = (manifest.start.notation.write(item.chainage.metres) for item in (listing[0], listing[-1]))

@@ -10,14 +10,17 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from calibration.chainage import Chainage, read_chainage
+from calibration.chainage import Chainage, Notation, read_chainage
 from calibration.errors import InputError
+from calibration.line import Rings, load_line
 from calibration.settings import convert, read_toml
 from pipeline.cli.attending import attend, report
 from pipeline.graph.plan import Devices, Plan
 from pipeline.job import Job
 from pipeline.register.records import Defect
 from pipeline.register.result import Result
+from pipeline.track.correcting import described
+from pipeline.track.numbering import ENTERED_M
 from pipeline.truth import WIDE_MM, Comparison, Drawn, compare, imaged_truth, write_truth
 from rig.config import RigConfig, load_config
 from rig.events import Marker, Trigger
@@ -58,8 +61,17 @@ def _manifest(config: RigConfig, given: dict[str, Any]) -> Manifest:
     """Unless it is told where to start, a decreasing run comes back over the stretch of an increasing one."""
     pitch_m = config.trigger.pitch_m
     last_m = pitch_m * (math.ceil(round(given["length"] / pitch_m, 6)) - 1)
-    usual = Chainage(ORIGIN_M + (last_m if given["direction"] == "decreasing" else 0))
-    return Manifest(config, "simulated", read_chainage(given["start"]) if given["start"] else usual, given["direction"])
+    line = load_line(given["line"]).notation
+    usual = Chainage(ORIGIN_M + (last_m if given["direction"] == "decreasing" else 0), line or Notation())
+    start = read_chainage(given["start"], line=line) if given["start"] else usual
+    manifest = described(Manifest(config, "simulated", start, given["direction"]), given)
+    # The crew reads the number off the ring that the cameras enter. If they can't tell which, they say where.
+    ring_m = config.tunnel.ring_m
+    rings = (start.metres + manifest.sign * ENTERED_M - ORIGIN_M) / ring_m
+    middle = start.notation.write(ORIGIN_M + (math.floor(rings) + 0.5) * ring_m)
+    at = None if abs(math.remainder(rings, 1)) * ring_m > 0.8 * ENTERED_M else middle
+    known = Rings(ORIGIN_RING + math.floor(rings), at, "increasing", manifest.rings.pitch_m)
+    return replace(manifest, rings=known)
 
 
 def _true_rig(path: Path | None, config: RigConfig) -> RigConfig:

@@ -26,10 +26,10 @@ _TRIGGER_NS = 250_000_000  # imported frames have no times, but MCAP viewers wan
 
 
 class Importer:
-    """With `mm_per_px` the images are flat, and the listing names the cameras. Without, `config` does."""
+    """`manifest` starts at the first listed image. With flat images the listing names the cameras, and not the rig."""
 
-    def __init__(self, listing: list[Listed], config: RigConfig, mm_per_px: float | None, threads: int) -> None:
-        self._manifest = Manifest(config, "imported", listing[0].chainage, mm_per_px=mm_per_px)
+    def __init__(self, listing: list[Listed], manifest: Manifest, threads: int) -> None:
+        self._manifest, config, mm_per_px = manifest, manifest.config, manifest.mm_per_px
         self._threads = threads
         index_of = _listed_cameras(listing) if mm_per_px else _configured_cameras(listing, config)
         self._triggers: list[Trigger] = []

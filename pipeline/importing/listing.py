@@ -4,12 +4,13 @@ import re
 import statistics
 import unicodedata
 from collections import defaultdict
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import msgspec
 
-from calibration.chainage import Chainage, read_chainage, read_number
+from calibration.chainage import Chainage, Notation, names_a_track, read_chainage, read_number
 from calibration.errors import InputError
 from pipeline.tables import TableRow, read_table
 
@@ -32,7 +33,7 @@ def camera_key(name: str) -> CameraKey:
     return tuple(int(part) if index % 2 else part for index, part in enumerate(parts))
 
 
-def read_listing(folder: Path) -> list[Listed]:
+def read_listing(folder: Path, line: Notation | None = None) -> list[Listed]:
     """In order of chainage, whatever the order of the lines."""
     rows = read_table(folder / FILE, ("file", "camera", "chainage"), ("offset_mm",))
     if not rows:
@@ -45,13 +46,13 @@ def read_listing(folder: Path) -> list[Listed]:
             row,
             _image(folder, row),
             row.text("camera"),
-            row.value("chainage", read_chainage),
+            row.value("chainage", partial(read_chainage, line=line)),
             row.value("offset_mm", read_number) if placed else None,
         )
         for row in rows
     ]
     tracks = {item.chainage.notation.prefix: item for item in listing}
-    if len(named := sorted(tracks.keys() - {"", "K", "KM"})) > 1:
+    if len(named := sorted(filter(names_a_track, tracks))) > 1:
         raise tracks[named[1]].row.error(f"{named[0]} and {named[1]} are different tracks. Import each by itself.")
     return sorted(listing, key=lambda item: (item.chainage.metres, item.offset_mm, camera_key(item.camera), item.image))
 

@@ -2,22 +2,30 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from calibration.errors import InputError
 from pipeline.coverage.glimpses import Glimpse
 from pipeline.register.records import Defect, Observation, Revised
+from pipeline.track.landmarks import Landmarks
+from pipeline.track.records import Corrections, Track, TrackReport
 from pipeline.track.survey import Survey
 from rig.events import Frame
+from rig.run import manifest as manifests
 from rig.run.account import Gap
 from rig.run.manifest import Manifest, read_manifest
+
+T = TypeVar("T")
 
 VERSION = 1
 FILE = "result.sqlite"
 
+# `merged` is the register as the wheel alone places it. Kept, it spares most corrections from merging again.
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
@@ -27,9 +35,14 @@ CREATE TABLE IF NOT EXISTS observations (
 CREATE TABLE IF NOT EXISTS glimpses (
     trigger INTEGER, camera INTEGER, glimpse BLOB NOT NULL, PRIMARY KEY (trigger, camera)
 );
+CREATE TABLE IF NOT EXISTS landmarks (
+    trigger INTEGER, camera INTEGER, joints BLOB NOT NULL, landmarks BLOB NOT NULL, PRIMARY KEY (trigger, camera)
+);
 CREATE TABLE IF NOT EXISTS defects (id TEXT PRIMARY KEY, chainage_m REAL NOT NULL, defect TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS merged (id TEXT PRIMARY KEY, chainage_m REAL NOT NULL, defect TEXT NOT NULL);
 PRAGMA user_version = {VERSION};
 """
+_ANALYSED = "name IN ('summary', 'track', 'provisional_track', 'merged_with')"
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -46,12 +59,15 @@ class Summary(msgspec.Struct, frozen=True):
     gaps: list[Gap]
     poorly_imaged: list[Gap]
     problems: list[str]
+    track: TrackReport = TrackReport()
 
 
 class Result:
+    """Any thread may use it, but only one at a time may write."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.database = sqlite3.connect(folder / FILE, timeout=30)
+        self.database = sqlite3.connect(folder / FILE, timeout=30, check_same_thread=False)
         self.database.execute("PRAGMA synchronous = NORMAL")
 
     @classmethod
@@ -63,87 +79,172 @@ class Result:
             raise InputError(f"{folder} holds a register.csv with no {FILE}. Choose another --out.")
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            result = cls(folder)
-            if (version := result.database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-                raise InputError(f"{folder}: result format {version} is newer than {VERSION}. Upgrade tunnelrig.")
+            result = cls._known(folder)
             result.database.executescript(_SCHEMA)
         except sqlite3.DatabaseError as error:
             raise InputError(f"{folder / FILE}: {error}. Choose another --out.") from error
         if result.fact("run_id") not in (None, manifest.id):
             raise InputError(f"{folder} holds the result of another run. Choose another --out.")
-        with result.database as database:
-            facts = {"run_id": manifest.id, "run_path": os.path.relpath(run.resolve(), folder.resolve())}
-            database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+        result._remember(run, manifest)
         return result
 
     @classmethod
     def open(cls, folder: Path, run: Path | None = None) -> "Result":
-        """An existing result. `run` says where its run has moved to, and is remembered."""
+        """An existing result, even one that is being written. `run` says where its run has moved to, and is kept."""
         if not (folder / FILE).exists():
-            raise InputError(f"{folder} has no {FILE}. Give the folder of a result.")
-        return cls.for_run(folder, run, read_manifest(run)) if run else cls(folder)
+            hint = f"Give {folder / 'result'}" if (folder / "result" / FILE).exists() else "Give the folder of a result"
+            raise InputError(f"{folder} has no {FILE}. {hint}.")
+        try:
+            result = cls._known(folder)
+            run_id, place = result.fact("run_id"), run or result.run()
+            if not (run or (place / manifests.FILE).exists()):
+                raise InputError(f"The run of {folder} is no longer at {place}. Give --run with its new place.")
+            if (manifest := read_manifest(place)).id != run_id:
+                raise InputError(f"{place} is not the run that {folder} was made from. Give --run with that one.")
+            if place.resolve() != result.run():
+                result._remember(place, manifest)
+        except sqlite3.DatabaseError as error:
+            fix = "Check that its folder can be written to, or replay the run into another"
+            raise InputError(f"{folder / FILE}: {error}. {fix}.") from error
+        return result
 
     def run(self) -> Path:
-        return self.folder.resolve() / str(self.fact("run_path"))
+        return (self.folder.resolve() / str(self.fact("run_path"))).resolve()
+
+    def corrections(self) -> Corrections:
+        return self._read("corrections", Corrections) or Corrections(read_manifest(self.run()))
+
+    def for_merging(self, corrected: Manifest) -> Manifest:
+        """Rows are merged from the recorded start, so that a corrected one only has to slide them."""
+        recorded = read_manifest(self.run())
+        rings = corrected.rings if corrected.start == recorded.start else replace(corrected.rings, number=None)
+        return replace(corrected, start=recorded.start, rings=rings)
 
     def survey(self) -> Survey:
-        return Survey(read_manifest(self.run()))
+        """That of the rows as they stand. Until the analysis has ended, they are placed by the wheel alone."""
+        manifest = self.corrections().manifest
+        if track := self._read("track", Track):
+            return Survey(manifest, track)
+        return Survey(self.for_merging(manifest), self._read("provisional_track", Track))
 
-    def clear(self) -> None:
-        """Before a new analysis."""
+    def clear(self, corrections: Corrections | None = None) -> None:
+        """Before a new analysis. Reviews stay, and so do the corrections unless there are new ones."""
         with self.database as database:
-            for rows in ("observations", "glimpses", "defects", "facts WHERE name = 'summary'"):
+            for rows in ("observations", "glimpses", "landmarks", "defects", "merged", f"facts WHERE {_ANALYSED}"):
                 database.execute(f"DELETE FROM {rows}")
+            self._write(corrections=corrections)
 
     def fact(self, name: str) -> str | None:
         found = self.database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
         return str(found[0]) if found else None
 
     def observe(self, observation: Observation) -> None:
-        frame = observation.frame
-        key, seen = (frame.trigger.number, frame.camera), _json(msgspec.structs.replace(observation, glimpse=None))
+        frame, landmarks = observation.frame, observation.landmarks
+        key, seen = (frame.trigger.number, frame.camera), _json(replace(observation, glimpse=None, landmarks=None))
         with self.database as database:
             database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?)", (*key, seen))
             if observation.glimpse:
                 glimpse = msgspec.msgpack.encode((frame, observation.glimpse))
                 database.execute("INSERT OR REPLACE INTO glimpses VALUES (?, ?, ?)", (*key, glimpse))
+            if landmarks:
+                blobs = (msgspec.msgpack.encode((frame, each)) for each in (Landmarks(landmarks.joints_px), landmarks))
+                database.execute("INSERT OR REPLACE INTO landmarks VALUES (?, ?, ?, ?)", (*key, *blobs))
 
     def glimpses(self) -> list[tuple[Frame, Glimpse]]:
         """Every frame that was analysed."""
-        decode = msgspec.msgpack.Decoder(tuple[Frame, Glimpse]).decode
-        return [
-            decode(blob) for (blob,) in self.database.execute("SELECT glimpse FROM glimpses ORDER BY trigger, camera")
-        ]
+        return self._by_frame("glimpse FROM glimpses", tuple[Frame, Glimpse])
 
-    def observations(self) -> Iterator[Observation]:
-        for (text,) in self.database.execute("SELECT observation FROM observations ORDER BY trigger, camera"):
+    def landmarks(self, only_joints: bool = False) -> list[tuple[Frame, Landmarks]]:
+        return self._by_frame(f"{'joints' if only_joints else 'landmarks'} FROM landmarks", tuple[Frame, Landmarks])
+
+    def observations(self, triggers: Sequence[int] | None = None) -> Iterator[Observation]:
+        """Without their glimpses and landmarks."""
+        chosen = "" if triggers is None else "WHERE trigger IN (SELECT value FROM json_each(:triggers))"
+        query = f"SELECT observation FROM observations {chosen} ORDER BY trigger, camera"
+        for (text,) in self.database.execute(query, {"triggers": _json(triggers)}):
             yield msgspec.json.decode(text, type=Observation)
 
     def revise(self, revision: Revised) -> None:
         with self.database as database:
-            if revision.whole:
-                database.execute("DELETE FROM defects")
             database.executemany("DELETE FROM defects WHERE id = ?", ((name,) for name in revision.retired))
-            database.executemany(
-                "INSERT OR REPLACE INTO defects VALUES (?, ?, ?)",
-                ((defect.row.id, defect.row.chainage_start_m, _json(defect)) for defect in revision.defects),
-            )
+            self._put("defects", revision.defects, revision.whole)
 
     def defects(self) -> Iterator[Defect]:
-        for (text,) in self.database.execute("SELECT defect FROM defects ORDER BY chainage_m, id"):
-            yield msgspec.json.decode(text, type=Defect)
+        return self._rows("defects")
+
+    def names(self) -> set[str]:
+        return {name for (name,) in self.database.execute("SELECT id FROM defects")}
+
+    def keep_merged(self, manifest: Manifest, merged: list[Defect] | None = None) -> None:
+        """The rows that merging with that manifest gives: by default, the register as it stands."""
+        with self.database as database:
+            self._put("merged", merged or [], whole=True)
+            if merged is None:
+                database.execute("INSERT INTO merged SELECT * FROM defects")
+            self._write(merged_with=_geometry(manifest))
+
+    def merged(self, manifest: Manifest) -> list[Defect] | None:
+        """None unless they were kept for the same rig, direction and grades."""
+        return list(self._rows("merged")) if self.fact("merged_with") == _json(_geometry(manifest)) else None
+
+    def keep_provisional(self, track: Track) -> None:
+        with self.database:
+            self._write(provisional_track=track)
+
+    def settle(self, track: Track, defects: list[Defect], summary: Summary, corrections: Corrections | None) -> None:
+        with self.database:
+            self._put("defects", defects, whole=True)
+            self._write(track=track, summary=summary, corrections=corrections)
 
     def summarise(self, summary: Summary) -> None:
-        with self.database as database:
-            database.execute("INSERT OR REPLACE INTO facts VALUES ('summary', ?)", (_json(summary),))
+        with self.database:
+            self._write(summary=summary)
 
     def summary(self) -> Summary | None:
         """None until the analysis has ended."""
-        return msgspec.json.decode(text, type=Summary) if (text := self.fact("summary")) else None
+        return self._read("summary", Summary)
 
     def close(self) -> None:
         self.database.close()
 
+    @classmethod
+    def _known(cls, folder: Path) -> "Result":
+        result = cls(folder)
+        if (version := result.database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+            raise InputError(f"{folder}: result format {version} is newer than {VERSION}. Upgrade tunnelrig.")
+        return result
 
-def _json(record: msgspec.Struct) -> str:
+    def _remember(self, run: Path, manifest: Manifest) -> None:
+        with self.database as database:
+            facts = {"run_id": manifest.id, "run_path": os.path.relpath(run.resolve(), self.folder.resolve())}
+            database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+
+    def _read(self, name: str, kind: type[T]) -> T | None:
+        return msgspec.json.decode(text, type=kind) if (text := self.fact(name)) else None
+
+    def _write(self, **facts: object) -> None:
+        given = ((name, _json(fact)) for name, fact in facts.items() if fact is not None)
+        self.database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", given)
+
+    def _by_frame(self, source: str, kind: type[T]) -> list[T]:
+        decode = msgspec.msgpack.Decoder(kind).decode
+        return [decode(blob) for (blob,) in self.database.execute(f"SELECT {source} ORDER BY trigger, camera")]
+
+    def _put(self, table: str, defects: Iterable[Defect], whole: bool) -> None:
+        if whole:
+            self.database.execute(f"DELETE FROM {table}")
+        rows = ((defect.row.id, defect.row.chainage_start_m, _json(defect)) for defect in defects)
+        self.database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", rows)
+
+    def _rows(self, table: str) -> Iterator[Defect]:
+        for (text,) in self.database.execute(f"SELECT defect FROM {table} ORDER BY chainage_m, id"):
+            yield msgspec.json.decode(text, type=Defect)
+
+
+def _geometry(manifest: Manifest) -> object:
+    config = manifest.config
+    return config.cameras, config.tunnel, config.wheel.m_per_count, manifest.direction, manifest.grades
+
+
+def _json(record: object) -> str:
     return msgspec.json.encode(record).decode()

@@ -1,17 +1,24 @@
-"""Turns an observation's pixels into chainage and distance round the lining."""
+"""Turns an observation's pixels into distance along the track, by the wheel, and round the lining."""
 
 from collections.abc import Iterable
+from contextlib import closing
 
 from pipeline.graph.messages import Message, Stored
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
 from pipeline.register.locating import Locator
-from pipeline.track.survey import Survey
+from pipeline.register.result import Result
 
 
 class Locate(Stage):
     def __init__(self, context: Context) -> None:
-        self._locator = Locator(Survey(context.manifest))
+        self._folder = context.result
+
+    def start(self) -> Iterable[Message]:
+        """Only now has the result been cleared of an earlier analysis."""
+        with closing(Result(self._folder)) as result:
+            self._locator = Locator(result.survey())
+        return ()
 
     def handle(self, message: Message) -> Iterable[Message]:
         assert isinstance(message, Stored)

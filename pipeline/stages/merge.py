@@ -2,36 +2,36 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import closing
 
-import msgspec
+from msgspec.structs import replace
 
 from pipeline.graph.messages import Message
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
 from pipeline.register.locating import Locator
 from pipeline.register.merging import Merger
-from pipeline.register.records import Located
+from pipeline.register.records import Located, Revised
 from pipeline.register.result import Result
+from pipeline.track.numbering import provisional_track
 from pipeline.track.survey import Survey
 
 _REVISE_S = 0.5  # a crack is measured again once for all the frames that added to it meanwhile
+_COUNTING_SHARE = 0.01  # of the time goes on counting the rings again, however long the run gets
 
 
 class Merge(Stage):
     """It reports no state: a successor rebuilds the register from the stored observations."""
 
     def __init__(self, context: Context) -> None:
-        self._merger = Merger(context.manifest)
-        self._context = context
-        self._due_at = 0.0
+        self._result = Result(context.result)
+        self._due_at = self._count_at = 0.0
 
     def start(self) -> Iterable[Message]:
-        locator = Locator(Survey(self._context.manifest))
-        with closing(Result(self._context.result)) as result:
-            for observation in result.observations():
-                self._merger.add(locator.locate(observation))
-        return [msgspec.structs.replace(self._merger.revise(), whole=True)]
+        self._survey = self._result.survey()
+        self._merger, locator = Merger(self._survey.manifest), Locator(self._survey)
+        for observation in self._result.observations():
+            self._merger.add(locator.locate(observation))
+        return [replace(self._revise(), whole=True)]
 
     def handle(self, message: Message) -> Iterable[Message]:
         assert isinstance(message, Located)
@@ -45,5 +45,15 @@ class Merge(Stage):
         return self.close()
 
     def close(self) -> Iterable[Message]:
-        revision = self._merger.revise()
+        revision = self._revise()
         return [revision] if revision.defects or revision.retired else ()
+
+    def _revise(self) -> Revised:
+        revision = self._merger.revise()
+        if revision.defects and time.monotonic() >= self._count_at:
+            began, manifest = time.process_time(), self._survey.manifest
+            self._survey = Survey(manifest, provisional_track(manifest, self._result.landmarks(only_joints=True)))
+            self._result.keep_provisional(self._survey.track)
+            self._count_at = time.monotonic() + (time.process_time() - began) / _COUNTING_SHARE
+        labelled = [replace(defect, row=self._survey.labelled(defect.row)) for defect in revision.defects]
+        return replace(revision, defects=labelled)

@@ -1,8 +1,9 @@
 """The frame account: triggers × cameras = frames recorded + frames lost."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from rig.events import Flaw, Loss
 from rig.run.manifest import Manifest
@@ -37,16 +38,15 @@ def gaps(losses: Iterable[Loss | Flaw], manifest: Manifest) -> list[Gap]:
     return [_gap(stretch, manifest) for stretch in stretches]
 
 
-def _gap(losses: list[Loss | Flaw], manifest: Manifest) -> Gap:
-    metres = [round(manifest.metres(loss.trigger.count), 3) for loss in losses]
-    write = manifest.start.notation.write
-    return Gap(
-        camera=manifest.config.cameras[losses[0].camera].name,
-        cause=losses[0].cause,
-        frames=len(losses),
-        first_trigger=losses[0].trigger.number,
-        chainage_start=write(min(metres)),
-        chainage_end=write(max(metres)),
-        chainage_start_m=min(metres),
-        chainage_end_m=max(metres),
+def gap_at(gap: Gap, places_m: Sequence[float], write: Callable[[float], str]) -> Gap:
+    """The same frames, with their triggers at those places."""
+    start_m, end_m = round(min(places_m), 3), round(max(places_m), 3)
+    return replace(
+        gap, chainage_start=write(start_m), chainage_end=write(end_m), chainage_start_m=start_m, chainage_end_m=end_m
     )
+
+
+def _gap(losses: list[Loss | Flaw], manifest: Manifest) -> Gap:
+    first = losses[0]
+    gap = Gap(manifest.config.cameras[first.camera].name, first.cause, len(losses), first.trigger.number, "", "", 0, 0)
+    return gap_at(gap, [manifest.metres(loss.trigger.count) for loss in losses], manifest.start.notation.write)

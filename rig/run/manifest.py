@@ -11,6 +11,8 @@ import msgspec
 from calibration.chainage import Chainage
 from calibration.errors import InputError
 from calibration.grades import Grades
+from calibration.line import Direction as Direction
+from calibration.line import Rings
 from calibration.settings import Positive
 from calibration.view import FlatView, View
 from rig.config import RigConfig
@@ -18,8 +20,6 @@ from rig.events import Frame, Trigger
 
 VERSION = 1
 FILE = "manifest.json"
-
-Direction = Literal["increasing", "decreasing"]
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -31,6 +31,7 @@ class Manifest(msgspec.Struct, frozen=True):
     direction: Direction = "increasing"
     mm_per_px: Positive | None = None
     grades: Grades = Grades()
+    rings: Rings = Rings()
     version: int = VERSION
     id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
     created: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
@@ -40,7 +41,7 @@ class Manifest(msgspec.Struct, frozen=True):
         return 1 if self.direction == "increasing" else -1
 
     def metres(self, count: int) -> float:
-        """The vehicle's chainage at an encoder count."""
+        """The vehicle's distance along the track at an encoder count, by the wheel alone."""
         return self.start.metres + self.sign * count * self.config.wheel.m_per_count
 
     def chainage(self, trigger: Trigger) -> str:
@@ -49,7 +50,7 @@ class Manifest(msgspec.Struct, frozen=True):
     def view(self, frame: Frame) -> View:
         if self.mm_per_px:
             return FlatView(self.mm_per_px / 1000, frame.height)
-        return self.config.view(frame.camera)
+        return self.config.view(frame.camera, self.sign)
 
 
 class _Versioned(msgspec.Struct):

@@ -1,0 +1,161 @@
+"""Fits the run to surveyed points, and says how well each position is known.
+
+The error of the distance run is an offset, a scale, a random walk, and whatever went missing at each break.
+Its most likely value at every trigger is a Gaussian process regression on the points.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.tunnel import Points
+
+_OFFSET_M = 100.0
+# Each root metre. A wheel on the inside of a curve drifts far more than the least, so the points choose.
+_WALKS_M = (0.004, 0.008, 0.016, 0.032, 0.064)
+_SCALE_FACTORS = (1, 5, 25)
+_ODDS = 1.0  # the log likelihood by which each next one of those must be better
+# A point is refused only if no wheel could explain it.
+_WILDEST_WALK_M, _WILDEST_SCALE, _DEVIATIONS = 0.05, 0.01, 4
+_RINGS_SETTLED = 0.3
+
+
+class Anchor(msgspec.Struct, frozen=True):
+    """At `trigger`, which has a fraction, the run measured `measured_m` from its start, and the survey `true_m`."""
+
+    trigger: float
+    measured_m: float
+    true_m: float
+    error_m: float
+
+
+class Doubt(msgspec.Struct, frozen=True):
+    """`shares` of an unknown distance went missing on the steps from `first`. With `ring_m` it is whole rings."""
+
+    first: int
+    shares: Points
+    error_m: float
+    ring_m: float | None = None
+
+
+class Adjusted(msgspec.Struct, frozen=True):
+    """By trigger: `added_m` and `errors_m`, a standard deviation. By anchor: the next three. By doubt: the last two."""
+
+    added_m: Points
+    errors_m: Points
+    used: NDArray[np.bool_]
+    residuals_m: Points
+    by_others_m: Points
+    scale: float
+    scale_error: float
+    missing_m: Points
+    settled: NDArray[np.bool_]
+
+
+class Adjustment:
+    """`slack` is the variance, beyond the walk's, that has built up by each trigger. The first anchor is the start."""
+
+    def __init__(self, ahead_m: Points, slack: Points, anchors: Sequence[Anchor], doubts: Sequence[Doubt]) -> None:
+        self._anchors, self._doubts = anchors, doubts
+        numbers = np.arange(len(ahead_m))
+        places = np.array([anchor.trigger for anchor in anchors])
+        # Every array of points has the anchors, and then the triggers.
+        self._measured_m = np.concatenate([[anchor.measured_m for anchor in anchors], ahead_m])
+        travel_m = np.abs(np.diff(ahead_m, prepend=0)).cumsum()
+        self._travel_m, self._slack = (np.append(np.interp(places, numbers, each), each) for each in (travel_m, slack))
+        ramps = [
+            np.interp(np.append(places, numbers), doubt.first + np.arange(-1, len(doubt.shares)), _ramp(doubt))
+            for doubt in doubts
+        ]
+        self._terms = np.column_stack([np.ones_like(self._measured_m), self._measured_m, *ramps])
+        self._misses_m = np.array([anchor.true_m - anchor.measured_m for anchor in anchors])
+        self._noise = np.array([anchor.error_m**2 for anchor in anchors])
+
+    def solve(self, scale: float, scale_error: float) -> Adjusted:
+        """`scale` is the share by which the true distance is expected to be longer."""
+        means = np.array([0, scale, *[0] * len(self._doubts)], float)
+        errors = np.array([_OFFSET_M, scale_error, *[doubt.error_m for doubt in self._doubts]])
+        used = self._plausible(means, errors)
+        means[0] = np.median(self._misses_m[used])
+        errors, walk_m = self._likeliest(used, means, errors)
+        values, spreads = self._terms_given(used, means, errors, walk_m)
+        # For the positions, a break that the joints bridged is whole rings or nothing. The errors keep any doubt.
+        fixed, settled = errors.copy(), np.ones(len(errors), bool)
+        for term, doubt in enumerate(self._doubts, 2):
+            settled[term] = spreads[term] < (_RINGS_SETTLED * doubt.ring_m if doubt.ring_m else 0.5 * doubt.error_m)
+            if doubt.ring_m:
+                told = settled[term] or abs(values[term]) > 2 * spreads[term]
+                means[term], fixed[term] = told * round(values[term] / doubt.ring_m) * doubt.ring_m, 0.005
+        values = self._terms_given(used, means, fixed, walk_m)[0]
+        inverse, weights = self._weights(used, means, fixed, walk_m)
+        added_m = self._terms @ means + self._covariance(slice(None), used, fixed, walk_m) @ weights
+        count = len(self._anchors)
+        residuals_m = added_m[:count] - self._misses_m
+        by_others_m = residuals_m.copy()
+        by_others_m[used] = -weights / inverse.diagonal() if len(used) > 1 else np.nan
+        errors_m = self._errors_m(used, np.where(settled, fixed, errors), walk_m)[count:]
+        is_used = np.isin(np.arange(count), used)
+        return Adjusted(
+            added_m[count:], errors_m, is_used, residuals_m, by_others_m, values[1], spreads[1], values[2:], settled[2:]
+        )
+
+    def _plausible(self, means: Points, errors: Points) -> NDArray[np.intp]:
+        used, means, errors = np.arange(len(self._anchors)), means.copy(), errors.copy()
+        errors[1] = max(errors[1], _WILDEST_SCALE)
+        while len(used) > 1:
+            means[0] = np.median(self._misses_m[used])
+            inverse, weights = self._weights(used, means, errors, _WILDEST_WALK_M)
+            deviations = np.abs(weights) / np.sqrt(inverse.diagonal())
+            if deviations.max() <= _DEVIATIONS:
+                break
+            used = np.delete(used, deviations.argmax())
+        # If no two agree, none is likelier to be right than the start.
+        return used if len(used) > 1 else np.zeros(1, np.intp)
+
+    def _likeliest(self, used: NDArray[np.intp], means: Points, errors: Points) -> tuple[Points, float]:
+        """The errors, with the scale's widened, and the walk: each the least that the points allow."""
+        tried = []
+        for (wider, factor), (longer, walk_m) in product(enumerate(_SCALE_FACTORS), enumerate(_WALKS_M)):
+            widened = np.concatenate([errors[:1], errors[1:2] * factor, errors[2:]])
+            tried.append((self._likelihood(used, means, widened, walk_m) - _ODDS * (wider + longer), widened, walk_m))
+        return max(tried, key=lambda each: each[0])[1:]
+
+    def _covariance(
+        self, points: slice | NDArray[np.intp], used: NDArray[np.intp], errors: Points, walk_m: float
+    ) -> Points:
+        walked = walk_m**2 * self._travel_m + self._slack
+        shared: Points = (self._terms[points] * errors**2) @ self._terms[used].T
+        return shared + np.minimum.outer(walked[points], walked[used])
+
+    def _inverse(self, used: NDArray[np.intp], errors: Points, walk_m: float) -> Points:
+        return np.linalg.inv(self._covariance(used, used, errors, walk_m) + np.diag(self._noise[used]))
+
+    def _weights(self, used: NDArray[np.intp], means: Points, errors: Points, walk_m: float) -> tuple[Points, Points]:
+        inverse = self._inverse(used, errors, walk_m)
+        return inverse, inverse @ (self._misses_m[used] - self._terms[used] @ means)
+
+    def _likelihood(self, used: NDArray[np.intp], means: Points, errors: Points, walk_m: float) -> float:
+        inverse, weights = self._weights(used, means, errors, walk_m)
+        return float(np.linalg.slogdet(inverse)[1] - weights @ (self._misses_m[used] - self._terms[used] @ means)) / 2
+
+    def _terms_given(
+        self, used: NDArray[np.intp], means: Points, errors: Points, walk_m: float
+    ) -> tuple[Points, Points]:
+        inverse, weights = self._weights(used, means, errors, walk_m)
+        shared = (self._terms[used] * errors**2).T
+        return means + shared @ weights, np.sqrt((errors**2 - (shared @ inverse * shared).sum(axis=1)).clip(0))
+
+    def _errors_m(self, used: NDArray[np.intp], errors: Points, walk_m: float) -> Points:
+        own = self._covariance(used, used, errors, walk_m) + np.diag(self._noise[used])
+        # By the Cholesky factor, as the offset's variance is so much larger than what is left.
+        explained = np.linalg.solve(np.linalg.cholesky(own), self._covariance(slice(None), used, errors, walk_m).T)
+        prior = self._terms**2 @ errors**2 + walk_m**2 * self._travel_m + self._slack
+        errors_m: Points = np.sqrt((prior - (explained**2).sum(axis=0)).clip(0))
+        return errors_m
+
+
+def _ramp(doubt: Doubt) -> Points:
+    return np.append(0, doubt.shares.cumsum())

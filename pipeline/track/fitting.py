@@ -1,0 +1,180 @@
+"""A run's track, from its triggers, markers and landmarks and the corrections. Their order doesn't matter."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibration.tunnel import Points
+from pipeline.track import findings
+from pipeline.track.adjustment import Adjusted, Adjustment, Anchor, Doubt
+from pipeline.track.joints import SAME_JOINT_M, sight
+from pipeline.track.landmarks import Landmarks, Signature
+from pipeline.track.markers import Markers, Passing, Surveyed
+from pipeline.track.motion import CameraMotion
+from pipeline.track.numbering import Numbering
+from pipeline.track.records import Corrections, MarkerFit, Track, TrackReport
+from pipeline.track.rings import Lining
+from pipeline.track.slips import Progress
+from pipeline.track.survey import Survey
+from rig.events import Frame, Marker, Trigger
+
+_NINE_IN_TEN = 1.645
+_START = Passing(0, 0.0, 0.01)
+_IN_FRAME_M = 0.004  # the standard error of a point's place within its frame
+_MEASURED_SLIP = 0.02  # the same, as a share, of a slip that was measured
+_PITCH_ERROR = 0.0003
+_JOINT_M = 0.008
+_MOST_JOINTS = 500  # of a ring list; the fit's cost is cubic
+_SPAN_M = 2.0  # rings are numbered this far past the ends of the run
+
+
+class Fit:
+    """`triggers` are numbered from 0 without gaps, and there is at least one."""
+
+    def __init__(
+        self,
+        corrections: Corrections,
+        triggers: Sequence[Trigger],
+        typed: Sequence[Marker],
+        seen: Sequence[tuple[Frame, Landmarks]],
+    ) -> None:
+        self._manifest = manifest = corrections.manifest
+        self._triggers, config = triggers, manifest.config
+        self._wheel_m = np.array([trigger.count for trigger in triggers]) * config.wheel.m_per_count
+        seen = sorted((each for each in seen if each[0].trigger.number < len(triggers)), key=_frame_key)
+        self._cameras = _motions(seen, Survey(manifest), np.diff(self._wheel_m, prepend=self._wheel_m[:1]))
+        self._joints = sight(seen, Survey(manifest))
+        times_s = np.array([trigger.time_ns - triggers[0].time_ns for trigger in triggers]) / 1e9
+        witnesses = sight([], Survey(manifest)) if manifest.origin == "imported" else self._joints
+        self._progress = Progress(self._wheel_m, times_s, self._cameras, witnesses, config.tunnel.ring_m)
+        self._ahead_m = self._progress.ahead_m
+        self._breaks = [slip for slip in self._progress.slips if slip.gap]
+        self._markers = Markers(manifest, triggers, typed, corrections.markers)
+        self._pitch_m = self._lining(self._ahead_m).mean_pitch_m()
+        self.surveyed = [Surveyed("start", manifest.start.metres, _START), *self._markers.surveyed]
+        self._settle(corrections)
+        if joints := self._surveyed_joints():
+            self.surveyed += joints
+            self._settle(corrections)
+
+    def anchor(self, surveyed: Surveyed) -> Anchor:
+        trigger, true_m = surveyed.passing.trigger, self._manifest.sign * (surveyed.chainage_m - self._start_m)
+        step_m = self._wheel_m[min(trigger + 1, len(self._wheel_m) - 1)] - self._wheel_m[trigger]
+        # A point that a frame shows is at its true distance from the vehicle, whatever the wheel did next.
+        rolled = surveyed.passing.rolled and step_m > 0
+        place = trigger + (min(max(surveyed.passing.beyond_m / step_m, 0), 1) if rolled else 0)
+        slipped_m = np.interp(place, np.arange(len(self._wheel_m)), self._ahead_m - self._wheel_m)
+        measured_m = float(self._wheel_m[trigger] + surveyed.passing.beyond_m + slipped_m)
+        return Anchor(place, measured_m, true_m, surveyed.passing.error_m)
+
+    def track(self) -> Track:
+        adjusted, manifest = self.adjusted, self._manifest
+        errors_m = _NINE_IN_TEN * np.hypot(adjusted.errors_m, _IN_FRAME_M)
+        # Nothing says how good a listing's chainages are, unless markers check them.
+        unknown = manifest.origin == "imported" and not adjusted.used[1:].any()
+        return Track(
+            [trigger.count for trigger in self._triggers],
+            (manifest.sign * (self._ahead_m + adjusted.added_m - self._wheel_m)).round(5).tolist(),
+            [] if unknown else errors_m.round(4).tolist(),
+            np.round(self._numbering.lining.joints_m, 4).tolist(),
+            self._numbering.numbers,
+        )
+
+    def report(self, survey: Survey) -> TrackReport:
+        adjusted, manifest, fits = self.adjusted, self._manifest, self._marker_fits(survey)
+        outcomes = zip(adjusted.missing_m.tolist(), adjusted.settled.tolist(), strict=True)
+        at_breaks = {slip.first: outcome for slip, outcome in zip(self._breaks, outcomes, strict=True)}
+        slips = (findings.of_slip(slip, *at_breaks.get(slip.first, (0, True)), survey) for slip in self._progress.slips)
+        scaled = adjusted.used.sum() > 1 or self._ruler() is not None
+        said = [*filter(None, slips), *self._markers.findings, *findings.of_markers(fits), *self._numbering.findings]
+        wheel_mm = None
+        if manifest.origin != "imported":
+            wheel_mm = round(manifest.config.wheel.diameter_mm * (1 + float(adjusted.scale)), 3) if scaled else None
+            said += findings.of_images(float(np.median([camera.scale for camera in self._cameras] or [1])))
+            said += findings.of_ring_pitch(self._pitch_m, manifest.rings.pitch_m, manifest.config.tunnel.ring_m, scaled)
+        return TrackReport(
+            steps=len(self._triggers) - 1,
+            steps_checked=int(self._progress.checked.sum()),
+            joints_seen=len(self._numbering.lining.seen_m),
+            worst_error_m=round(max(survey.track.errors_m), 3) if survey.track.errors_m else None,
+            fitted_wheel_mm=wheel_mm,
+            markers=fits if fits[1:] else [],
+            findings=said,
+        )
+
+    def in_doubt(self) -> list[tuple[int, int]]:
+        """The first and last steps of each stretch whose length the wheel and the images don't give."""
+        return [(slip.first, slip.last) for slip in self._breaks]
+
+    @property
+    def _start_m(self) -> float:
+        return self._manifest.start.metres
+
+    def _settle(self, corrections: Corrections) -> None:
+        self.adjusted = self._adjust()
+        ahead_m = self._ahead_m + self.adjusted.added_m
+        places_m = self._start_m + self._manifest.sign * ahead_m
+        typed = [(ring, places_m[at.trigger] + self._manifest.sign * at.beyond_m) for ring, at in self._markers.rings]
+        self._numbering = Numbering(self._lining(ahead_m), corrections, float(places_m[0]), typed)
+
+    def _adjust(self) -> Adjusted:
+        wheel, slack = self._manifest.config.wheel, np.zeros(len(self._triggers))
+        # The controller says when a count is an estimate, as after it has restarted.
+        estimated = np.diff([(each.count_slack * wheel.m_per_count) ** 2 / 3 for each in self._triggers], prepend=0)
+        slack += estimated.clip(0) * ~self._progress.checked
+        for slip in self._progress.slips:
+            error_m = math.hypot(_MEASURED_SLIP * slip.seen_m, _JOINT_M) if slip.added_m else slip.seen_m
+            slack[slip.first : slip.last + 1] += error_m**2 / (slip.last - slip.first + 1)
+        doubts = [Doubt(s.first, s.gap.shares, s.gap.doubt_m, s.gap.ring_m) for s in self._breaks if s.gap]
+        adjustment = Adjustment(self._ahead_m, slack.cumsum(), list(map(self.anchor, self.surveyed)), doubts)
+        ruler = self._ruler()
+        return (
+            adjustment.solve(0, wheel.error_percent / 100) if ruler is None else adjustment.solve(ruler, _PITCH_ERROR)
+        )
+
+    def _ruler(self) -> float | None:
+        """How much longer the run is than the wheel says, by a ring pitch that was given."""
+        given_m, measured_m = self._manifest.rings.pitch_m, self._pitch_m
+        return given_m / measured_m - 1 if given_m and measured_m and findings.is_ruler(measured_m, given_m) else None
+
+    def _seen_m(self, ahead_m: Points) -> Points:
+        return self._start_m + self._manifest.sign * (ahead_m[self._joints.triggers] + self._joints.ahead_m)
+
+    def _lining(self, ahead_m: Points) -> Lining:
+        ends_m = sorted(self._start_m + self._manifest.sign * np.array([ahead_m.min(), ahead_m.max()]))
+        span_m = ends_m[0] - _SPAN_M, ends_m[1] + _SPAN_M
+        return Lining(self._seen_m(ahead_m), self._manifest.config.tunnel.ring_m, span_m)
+
+    def _surveyed_joints(self) -> list[Surveyed]:
+        seen_m, found = self._seen_m(self._ahead_m + self.adjusted.added_m), []
+        for number, chainage_m, joint_m in self._numbering.listed_joints():
+            if abs(seen_m[at := np.abs(seen_m - joint_m).argmin()] - joint_m) < SAME_JOINT_M:
+                passing = Passing(int(self._joints.triggers[at]), float(self._joints.ahead_m[at]), _JOINT_M, False)
+                found.append(Surveyed(f"ring {number}", chainage_m, passing))
+        return found[:: len(found) // _MOST_JOINTS + 1]
+
+    def _marker_fits(self, survey: Survey) -> list[MarkerFit]:
+        adjusted, sign, fits = self.adjusted, self._manifest.sign, []
+        for index, each in enumerate(self.surveyed):
+            by_wheel_m = self._wheel_m[each.passing.trigger] + each.passing.beyond_m - self.anchor(each).true_m
+            misses = (by_wheel_m, adjusted.by_others_m[index], adjusted.residuals_m[index])
+            wheel_m, others_m, residual_m = (round(sign * float(miss_m), 3) + 0.0 for miss_m in misses)
+            named = each.name, survey.write(each.chainage_m), round(each.chainage_m, 3)
+            by_others_m = None if math.isnan(others_m) else others_m
+            fits.append(MarkerFit(*named, wheel_m, by_others_m, residual_m, bool(adjusted.used[index])))
+        return fits
+
+
+def _frame_key(seen: tuple[Frame, Landmarks]) -> tuple[int, int]:
+    return seen[0].trigger.number, seen[0].camera
+
+
+def _motions(seen: Sequence[tuple[Frame, Landmarks]], survey: Survey, steps_m: Points) -> list[CameraMotion]:
+    frames, signatures = dict[int, Frame](), defaultdict[int, dict[int, Signature]](dict)
+    for frame, landmarks in seen:
+        first = frames.setdefault(frame.camera, frame)
+        if landmarks.signature and (frame.width, frame.height) == (first.width, first.height):
+            signatures[frame.camera][frame.trigger.number] = landmarks.signature
+    return [CameraMotion(signatures[camera], survey.view(frames[camera]), steps_m) for camera in sorted(signatures)]

@@ -1,0 +1,88 @@
+"""The ring joints that the cameras agree on, and how regularly they come."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from calibration.tunnel import Points
+from pipeline.track.landmarks import Landmarks, Pixel
+from pipeline.track.survey import Survey
+from rig.events import Frame
+
+SAME_JOINT_M = 0.15
+
+_TYPICAL_SPREAD_M, _LEAST_SPREAD_M = 0.015, 0.002
+_FITS, _MOST_FIT = 0.26, 0.75  # the share of a ring by which a gap may miss, and the share of gaps that must fit
+
+
+class Sightings(msgspec.Struct, frozen=True):
+    """In the order in which they were passed: the trigger, and how far ahead of the vehicle the joint was."""
+
+    triggers: NDArray[np.intp]
+    ahead_m: Points
+
+
+class Rhythm(msgspec.Struct, frozen=True):
+    """The usual width of a ring, and the standard deviation of the gap from one joint to the next."""
+
+    pitch_m: float
+    spread_m: float
+
+    @property
+    def slack_m(self) -> float:
+        """A gap that misses whole rings by more than this is out of step."""
+        return 3 * self.spread_m + 0.02
+
+    def misses_m(self, gaps_m: Points) -> Points:
+        misses: Points = gaps_m - np.rint(gaps_m / self.pitch_m) * self.pitch_m
+        return misses
+
+
+def sight(seen: Sequence[tuple[Frame, Landmarks]], survey: Survey) -> Sightings:
+    """A bracket or a crack can look like a joint to one camera, so two must agree where there are two."""
+    triggers, cameras, ahead_m = _each_view(seen, survey)
+    if not len(triggers):
+        return Sightings(triggers, ahead_m)
+    first = (np.diff(triggers, prepend=-1) != 0) | (np.diff(ahead_m, prepend=0) > SAME_JOINT_M)
+    joints = first.cumsum() - 1
+    votes, looking = np.bincount(joints), Counter(frame.trigger.number for frame, _ in seen)
+    # A mounting that isn't calibrated shifts all that one camera sees. Which cameras saw a joint mustn't move it.
+    for _ in range(3):
+        misses_m = ahead_m - (np.bincount(joints, ahead_m) / votes)[joints]
+        for camera in np.unique(cameras[votes[joints] > 1]):
+            ahead_m[cameras == camera] -= np.median(misses_m[(cameras == camera) & (votes[joints] > 1)])
+    agreed = votes >= [min(looking[number], 2) for number in triggers[first].tolist()]
+    return Sightings(triggers[first][agreed], (np.bincount(joints, ahead_m) / votes)[agreed])
+
+
+def rhythm(gaps_m: Points, nominal_m: float) -> Rhythm | None:
+    """None if the joints don't come like those of rings. `nominal_m` may be wrong, and some joints unseen."""
+    gaps_m = np.abs(gaps_m)[np.abs(gaps_m) > SAME_JOINT_M]
+    for guess_m in (nominal_m, *([float(np.median(gaps_m))] if len(gaps_m) >= 5 else [])):
+        rings = np.maximum(np.rint(gaps_m / guess_m), 1)
+        fit = np.abs(gaps_m / guess_m - rings) <= _FITS
+        if len(gaps_m) and fit.mean() >= _MOST_FIT:
+            pitch_m = float(np.median(gaps_m[fit] / rings[fit]))
+            spread_m = float(np.percentile(np.abs(gaps_m - rings * pitch_m)[fit], 90)) / 1.645
+            return Rhythm(pitch_m, max(spread_m, _LEAST_SPREAD_M if fit.sum() >= 5 else _TYPICAL_SPREAD_M))
+    return None
+
+
+def _each_view(
+    seen: Sequence[tuple[Frame, Landmarks]], survey: Survey
+) -> tuple[NDArray[np.intp], NDArray[np.intp], Points]:
+    """The trigger, camera and distance ahead of every joint in every frame, by trigger and distance."""
+    by_view = defaultdict[tuple[int, int], list[tuple[Frame, Pixel]]](list)
+    for frame, landmarks in seen:
+        by_view[frame.camera, frame.height] += [(frame, pixel) for pixel in landmarks.joints_px]
+    rows = [np.empty((0, 3))]
+    for joints in filter(None, by_view.values()):
+        along_m = survey.view(joints[0][0]).to_lining(np.array([pixel for _, pixel in joints]))[:, 0]
+        placed = np.array([(frame.trigger.number, frame.camera, frame.shift_m[0]) for frame, _ in joints])
+        rows.append(placed + np.outer(along_m, (0, 0, 1)))
+    table = np.concatenate(rows)
+    triggers, cameras, ahead_m = table[np.lexsort((table[:, 1], table[:, 2], table[:, 0]))].T
+    return triggers.astype(np.intp), cameras.astype(np.intp), ahead_m
