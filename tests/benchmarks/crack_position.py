@@ -5,6 +5,7 @@ python -m tests.benchmarks.crack_position OUT SEED... [--full-size] [--no-boards
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -30,10 +31,7 @@ def calibrate(folder, drawing, seed, with_boards):
     write_rig(folder / "true.toml", true)
     stages = [errors_mm(load_config(rig), true)]
     for index, camera in enumerate(true.cameras if with_boards else ()):
-        photos = boards.photographs(boards.chessboard(), camera, [seed, index], height_share=0.38, reach=0.3)
-        board = (boards.save(folder / camera.name, photos), "--board", "9x6", "--square-mm", 25)
-        lens = ("--out", folder / f"{camera.name}.yml", "--camera", camera.name, "--calibration", out)
-        tunnelrig("calibrate", "lens", *board, *lens)
+        calibrate_lens(folder, camera, [seed, index], out)
     simulate(folder, "trial", seed, 9, "increasing")
     report = tunnelrig("calibrate", "mounting", folder / "trial", "--out", out).stdout
     wheel_mm = re.search(r"the wheel is ([\d.]+) mm", report)[1]
@@ -44,6 +42,17 @@ def calibrate(folder, drawing, seed, with_boards):
     tunnelrig("calibrate", "mounting", folder / "trial", "--out", out, "--shift-mm", *-mark_mm)
     stages.append(errors_mm(load_config(rig), true))
     return [np.abs(each).max(axis=(0, 1, 2)) for each in stages]
+
+
+def calibrate_lens(folder, camera, seed, out):
+    """A board now and then runs off the frame. If that is refused, more photos are added, as a crew would."""
+    lens = ("--out", folder / f"{camera.name}.yml", "--camera", camera.name, "--calibration", out)
+    for attempt in range(3):
+        photos = boards.photographs(boards.chessboard(), camera, [*seed, attempt], height_share=0.38, reach=0.3)
+        boards.save(folder / camera.name / str(attempt), photos)
+        with suppress(AssertionError):
+            return tunnelrig("calibrate", "lens", folder / camera.name, "--board", "9x6", "--square-mm", 25, *lens)
+    raise SystemExit(f"calibrate lens refuses {folder / camera.name}")
 
 
 def simulate(folder, name, seed, length_m, direction):
