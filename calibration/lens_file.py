@@ -1,11 +1,13 @@
 """A lens as OpenCV's YAML, with the names that its own calibration sample uses."""
 
 import math
+import re
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+import yaml
 
 from calibration.errors import InputError
 from calibration.lens import Lens
@@ -29,17 +31,20 @@ def write_lens(path: Path, lens: Lens, size_px: tuple[int, int], notes: dict[str
 
 def read_lens(path: Path, width: int, height: int) -> dict[str, Any]:
     """As the keys of a camera of that size."""
-    unusable = InputError(f"{path}: not OpenCV YAML with {' and '.join(_MATRICES)}. Make it with calibrate lens.")
-    storage = cv2.FileStorage()
+    # cv2.FileStorage fails on a file that an editor has tidied. Its own first line, "%YAML:1.0", is not YAML.
+    text = re.sub(r"^%YAML.*", "", read_text(path))
     try:
-        storage.open(read_text(path), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        matrix, distortion = (np.array(storage.getNode(name).mat(), np.float64) for name in _MATRICES)
-        size = [storage.getNode(name).real() for name in _SIZE]
-    except cv2.error as error:
-        raise unusable from error
-    if matrix.shape != (3, 3) or distortion.size < 4 or not matrix.diagonal().min() > 0:
-        raise unusable
-    if any(size) and size != [width, height]:
+        stored = yaml.load(text, yaml.BaseLoader)
+        entries, distortion = (np.array(stored[name]["data"], np.float64).ravel() for name in _MATRICES)
+        matrix, size = entries.reshape(3, 3), [float(stored[name]) for name in _SIZE if name in stored]
+        if distortion.size < 4 or not matrix.diagonal().min() > 0:
+            raise ValueError
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}: not valid YAML at line {line}: {error.problem}. Correct that line.") from error
+    except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not OpenCV YAML with {' and '.join(_MATRICES)}. Use calibrate lens.") from error
+    if len(size) == 2 and size != [width, height]:
         raise InputError(
             f"{path} is for {size[0]:g} × {size[1]:g} images, and the camera's are {width} × {height}. "
             "Calibrate the lens at the size that the camera records."

@@ -48,7 +48,7 @@ def cells(image: Grey) -> Grey:
 def fit_flat(name: str, optics: Optics, frames: Sequence[Grey]) -> FlatFit:
     """`frames` are the `cells` of different places, in order. The first weight is the middle's log grey level."""
     if len(frames) < FEWEST_FRAMES:
-        raise InputError(f"{name} has {len(frames)} sound frames, and needs {FEWEST_FRAMES}. Record a longer stretch.")
+        raise InputError(f"{name} needs {FEWEST_FRAMES} sound frames, and has {len(frames)}. Record a longer stretch.")
     levels = np.array(frames, np.float64)
     if np.median(levels) < _DARK:
         raise InputError(f"{name}'s frames are nearly black. Check its flash and lens cap, and record again.")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
 
 from calibration.errors import InputError
 from calibration.fitting.adjustment import adjust, off_joints_m
@@ -39,6 +40,14 @@ class MountingFit(msgspec.Struct, frozen=True):
 
     def of(self, camera: int) -> NDArray[np.bool_]:
         return np.asarray((self.cameras == camera).any(axis=1))
+
+    def groups(self) -> list[list[str]]:
+        """The cameras that ties join to each other."""
+        names = list(self.optics)
+        joined = DisjointSet(names)
+        for a, b in _tied(self.cameras):
+            joined.merge(names[a], names[b])
+        return [[name for name in names if name in group] for group in joined.subsets()]
 
 
 def fit_mounting(
@@ -95,20 +104,23 @@ def _sheets(placing: Placing, estimate: Estimate, shots: Sequence[Shot]) -> list
     return [Sheet(view, shapes[index], float(cell_m)) for index, view in enumerate(views)]
 
 
-def _require_tied(names: list[str], cameras: Indices, expected: set[tuple[int, int]]) -> None:
-    def tied(a: int, b: int) -> bool:
-        return bool((np.sort(cameras, axis=1) == (a, b)).all(axis=1).sum() >= _FEWEST_TIES)
+def _tied(cameras: Indices) -> set[tuple[int, int]]:
+    pairs, counts = np.unique(np.sort(cameras, axis=1), axis=0, return_counts=True)
+    return {(a, b) for a, b in pairs[counts >= _FEWEST_TIES].tolist()}
 
+
+def _require_tied(names: list[str], cameras: Indices, expected: set[tuple[int, int]]) -> None:
+    tied = _tied(cameras)
     for camera, name in enumerate(names):
         if (camera, camera) not in expected:
             raise InputError(f"{name}'s frames barely overlap along the track. Record with a lower trigger.pitch_m.")
-        if not tied(camera, camera):
+        if (camera, camera) not in tied:
             raise InputError(
                 f"{name}'s frames don't match each other where they should overlap. "
                 "Check its focus, flash and roll_deg, and the wheel, then record a stretch of bare lining again."
             )
     for a, b in sorted(expected):
-        if not tied(a, b):
+        if (a, b) not in tied:
             raise InputError(
                 f"{names[a]} and {names[b]} show nothing in common where they should overlap. Check that they aren't "
                 "swapped, and are within 3° of their angle_deg, then record a stretch where no cable fills the overlap."

@@ -102,6 +102,9 @@ def _notes(fit: MountingFit, source: Source, shifted: bool) -> Iterator[str]:
     for camera, now in zip(config.cameras, fit.optics.values(), strict=True):
         if (moved_m := np.hypot(now.right_m - camera.right_m, now.up_m - camera.up_m)) > _NOTABLE_MOVE_M:
             yield f"Note: {camera.name} is {moved_m * 1000:.0f} mm from where it was. Check its lens, and [tunnel]."
+    if len(groups := fit.groups()) > 1:
+        apart = " | ".join(map(", ".join, groups))
+        yield f"Note: no overlap joins {apart}, so the angles between those are not measured."
     if bare := [camera.name for camera in config.cameras if not camera.lens_is_calibrated]:
         yield f"Note: lenses not calibrated, so estimated from the overlaps: {', '.join(bare)}."
     recorded = source.run.manifest.config

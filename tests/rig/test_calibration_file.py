@@ -46,7 +46,7 @@ def test_a_lens_reaches_a_stored_rig_through_the_calibration_file(rig):
         ("calibration = 1", "rig.toml: calibration: Expected `str`"),
         ('[[camera]]\nlens = "none.yml"', "none.yml: No such file"),
         ('[[camera]]\nlens = "lenses/一号.yml"', "for 640 × 480 images, and the camera's are 4096 × 2168"),
-        ('[[camera]]\nlens = "rig.toml"', "not OpenCV YAML"),
+        ('[[camera]]\nlens = "rig.toml"', "rig.toml: not valid YAML at line 2"),
     ],
 )
 def test_a_file_that_cannot_apply_is_named(rig, text, message):
@@ -62,3 +62,9 @@ def test_the_lens_that_a_pose_was_fitted_with_gives_way_to_a_measured_one(rig):
     measured, estimated = load_config(rig).cameras
     assert_has_the_lens(measured)
     assert (estimated.field_deg, estimated.distortion[0]) == (36, -0.05)
+
+
+def test_opencvs_own_lens_file_reads_though_an_editor_has_tidied_it(rig, shared_data):
+    rig.write_text(f"{RIG}lens = '{shared_data / 'chessboard' / 'left_intrinsics.yml'}'")
+    camera = load_config(rig).cameras[0]
+    assert (camera.focal_px, camera.distortion[4]) == pytest.approx((535.9157, 0.2383915))

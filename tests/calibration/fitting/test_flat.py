@@ -36,7 +36,7 @@ def test_an_uncalibrated_camera_has_a_gain_of_one():
 @pytest.mark.parametrize(
     ("seen", "message"),
     [
-        (frames(count=7), "7 sound frames"),
+        (frames(count=7), "8 sound frames, and has 7"),
         (frames(LIGHT * 0.05), "nearly black"),
         (frames(LIGHT * 2), "burnt out"),
         (frames(LIGHT * (0.75 + 0.25 * np.sin(PIXELS[..., 0] / 9))), "patchy"),

@@ -35,6 +35,7 @@ def test_the_rings_give_the_scale_though_the_wheel_is_wrong_and_slips():
     fit, config = fitted(with_lenses(RIG, TRUE), shots(), WHEEL_M - 0.05 * (WHEEL_M > 2))
     assert spread_mm(with_lenses(RIG, TRUE), TRUE) > 15
     assert spread_mm(config, TRUE) < 1.5
+    assert fit.groups() == [["cam1", "cam2"]]
     assert fit.wheel_scale == pytest.approx(1.005, abs=0.0005)
     assert np.mean([(each.angle_deg, each.ahead_m) for each in config.cameras], 0) == pytest.approx((-0.5, 0), abs=0.01)
 
@@ -65,3 +66,8 @@ def blanked(shot):
 def test_a_refusal_says_what_to_check(config, change, message):
     with pytest.raises(InputError, match=message):
         fitted(config, [change(shot) for shot in shots()])
+
+
+def test_cameras_that_do_not_overlap_are_named_as_apart():
+    turned = replace(RIG, cameras=(RIG.cameras[0], replace(RIG.cameras[1], angle_deg=90)))
+    assert fitted(turned, shots())[0].groups() == [["cam1"], ["cam2"]]
