@@ -1,12 +1,16 @@
 """The commands that make the engineer's files."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from pipeline.cli import options
+
+if TYPE_CHECKING:
+    from pipeline.handover.dossier import Dossier
 
 
 def _pictures(default: int) -> Callable[[options.F], options.F]:
@@ -77,20 +81,10 @@ def compare(old: Path, new: Path, out: Path, runs: tuple[Path, ...], shift: floa
     from pipeline.cli.progress import counting
     from pipeline.comparing.changes import Comparison
     from pipeline.comparing.files import CLASSES, write_changes
-    from pipeline.handover.dossier import Dossier
-    from pipeline.register.result import Result
-    from rig.run.manifest import read_manifest
 
     if (out / "report.pdf").exists() or (out / "manifest.json").exists():
         raise InputError(f"{out} holds a report or a run. Choose another --out.")
-    moved, dossiers = {read_manifest(run).id: run for run in runs}, []
-    for folder in (old, new):
-        with closing(Result.open(folder)) as stored:
-            run = moved.get(str(stored.fact("run_id")))
-        with closing(Result.open(folder, run)) as stored:
-            dossiers.append(Dossier(stored))
-    if strangers := moved.keys() - {each.survey.manifest.id for each in dossiers}:
-        raise InputError(f"{moved[strangers.pop()]} is the run of neither result. Check --run.")
+    dossiers = _dossiers((old, new), runs)
     comparison = Comparison(dossiers[0], dossiers[1], shift)
     with counting("Compared", len(comparison.pairings), "defects") as advance:
         changes = []
@@ -104,6 +98,25 @@ def compare(old: Path, new: Path, out: Path, runs: tuple[Path, ...], shift: floa
     for caution in outcome.cautions:
         click.echo(f"Note: {caution}")
     click.echo(f"The changes are in {out / 'changes.xlsx'}.")
+
+
+def _dossiers(folders: tuple[Path, Path], runs: tuple[Path, ...]) -> list["Dossier"]:
+    """Each result takes whichever of `runs` is its own, and remembers it."""
+    from calibration.errors import InputError
+    from pipeline.handover.dossier import Dossier
+    from pipeline.register.result import Result
+    from rig.run.manifest import read_manifest
+
+    moved, dossiers = {read_manifest(run).id: run for run in runs}, []
+    for folder in folders:
+        for run in runs:
+            with suppress(InputError):  # it is the other result's
+                Result.open(folder, run).close()
+        with closing(Result.open(folder)) as stored:
+            dossiers.append(Dossier(stored))
+    if strangers := moved.keys() - {each.survey.manifest.id for each in dossiers}:
+        raise InputError(f"{moved[strangers.pop()]} is the run of neither result. Check --run.")
+    return dossiers
 
 
 def _check(folder: Path) -> int:
