@@ -27,22 +27,24 @@ def compile_(choices: tuple[str, ...], config: Path | None, images: Path | None)
 
     from calibration.errors import InputError
     from models.images import list_images
-    from models.manifest import shipped_names
+    from models.manifest import load_model, shipped_names
     from models.presets import load_preset, preset_names
     from models.runtimes.gpu.extra import require
 
     rig, pictures = options.rig_config(config), list_images(images) if images else []
     if images and not pictures:
         raise InputError(f"{images}: no images in that folder. Check the path.")
-    scanning = [load_preset(choice) for choice in dict.fromkeys(choices or (rig.analysis.model, *preset_names()))]
-    alone = [] if choices else [load_preset(name) for name in shipped_names()]
+    named = dict.fromkeys(choices or (rig.analysis.model, *preset_names()))
+    scanning = [load_preset(choice) for choice in named if not _is_judge(choice)]
+    models = [load_model(choice) for choice in (filter(_is_judge, choices) if choices else shipped_names())]
     require()
     from models.runtimes.gpu import cache, compiling
     from models.runtimes.gpu.wrapping import can_wrap, members
 
     with closing(compiling.Compiler()) as compiler:
         click.echo(f"Building with {compiler.target}.")
-        for model in {each.digest: each for preset in (*scanning, *alone) for each in members(preset)}.values():
+        models += [model for preset in scanning for model in members(preset)]
+        for model in {each.digest: each for each in models}.values():
             _show(compiler.model(model))
             if (twin := compiling.twin(model, pictures)) is None:
                 click.echo("  It has no convolution to convert, so that is its only precision.")
@@ -62,6 +64,14 @@ def compile_(choices: tuple[str, ...], config: Path | None, images: Path | None)
         click.echo(f"None has been run or checked. {compiler.unchecked}")
     else:
         click.echo("Each agrees with the CPU on the test card.")
+
+
+def _is_judge(choice: str) -> bool:
+    """Such a model makes no preset by itself."""
+    from models.manifest import load_model, shipped_names
+
+    is_model = choice in shipped_names() or Path(choice, "manifest.json").exists()
+    return is_model and load_model(choice).manifest.output == "verdicts"
 
 
 def _show(compiled: "Compiled") -> None:

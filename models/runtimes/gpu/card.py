@@ -46,6 +46,6 @@ def network_input(manifest: Manifest, image: Grey) -> NDArray[Any]:
         mean, std = (np.reshape(each, (1, -1, 1, 1)) for each in (manifest.scaling.mean, manifest.scaling.std))
         return np.asarray((tile / 255 - mean) / std, np.float32)
     levels = (tile ^ MID_GREY).view(np.int8)
-    if manifest.input == "local-contrast":
+    if manifest.input in ("local-contrast", "strips"):
         local_contrast(tile, levels)
     return levels[None]

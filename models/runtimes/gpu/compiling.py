@@ -87,7 +87,7 @@ def twin(model: Model, images: Sequence[Path]) -> Model | None:
         manifest = replace(manifest, name=f"{manifest.name}-int8", precision="int8")
     if converted.graph.node == graph.graph.node:
         return None
-    return Model(replace(manifest, scores={}), converted.SerializeToString())
+    return Model(replace(manifest, scores={}, split_from=None), converted.SerializeToString())
 
 
 def keep(model: Model) -> Path:

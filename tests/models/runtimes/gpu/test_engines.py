@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from onnx import TensorProto, load_from_string
 
 from models.errors import BackendError
-from models.manifest import Tiling, load_model, shipped_names
+from models.manifest import VERSION, Manifest, Model, Tiling, load_model, shipped_names
+from models.networks.stripnet import StripNet
 from models.runtimes.gpu import cache, checking, library
 from models.runtimes.gpu.blueprints import Blueprint, plain_blueprint
 from models.runtimes.gpu.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu.compiling import twin
+from models.training.export import to_onnx
 from tests.command import refusal, tunnelrig
 from tests.models.runtimes.gpu.stand_in_tensorrt import executable
 
@@ -35,6 +37,14 @@ def test_compile_checks_its_engines_if_there_is_a_gpu(gpu_for_commands, tmp_path
     done = tunnelrig(*arguments, status=1)
     assert done.stdout.count("already built") == 2
     assert "linenet at 400 × 224 disagrees with the CPU" in done.stderr
+
+
+def test_a_judge_is_compiled_as_a_plain_engine(tmp_path):
+    tiling = Tiling(multiple=32, max_px=2048, margin_px=32)
+    graph = to_onnx(StripNet(8), tiling, "logits", {1: "cells", 2: "columns"}).SerializeToString()
+    Model(Manifest(VERSION, "mine", "strips", "verdicts", tiling=tiling), graph).save(tmp_path / "mine")
+    output = tunnelrig("model", "compile", "--model", tmp_path / "mine").stdout
+    assert re.findall(r"^(\S+) +(\w+) .* built$", output, re.M) == [("mine", "FP16"), ("mine-int8", "INT8")]
 
 
 def test_compile_names_what_is_wrong_with_its_input(tmp_path):
