@@ -7,17 +7,22 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any
 
 import cv2
 import msgspec
 
 from calibration.errors import InputError
+from calibration.gauge import Gauge
+from calibration.grades import Grades
 from models.analyser import Analyser
 from models.errors import ModelInputError
 from models.findings import FITTINGS, Findings
-from models.images import list_images, read_grey
+from models.images import Grey, list_images, read_grey
 from models.presets import Preset
 from models.runtimes.choice import Backend
+from pipeline.gauging.flat import Size, crack_sizes
+from pipeline.gauging.pooling import GAUGE_ON_SITE
 from pipeline.machine import cores
 from pipeline.register.files import replacing
 
@@ -36,6 +41,12 @@ class Detection(msgspec.Struct, frozen=True, omit_defaults=True):
     centreline_px: list[list[tuple[int, int]]] | None = None
     length_px: float | None = None
     length_mm: float | None = None
+    width_mm: float | None = None
+    width_max_mm: float | None = None
+    width_low_mm: float | None = None
+    width_high_mm: float | None = None
+    grade: str | None = None
+    note: str | None = None
 
 
 def gather(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
@@ -68,12 +79,14 @@ def gather(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
 class LooseDetector:
     """`unreadable` collects the errors of images that were passed over, and `warnings` those of the runtime."""
 
-    def __init__(self, preset: Preset, backend: Backend, mm_per_px: float | None) -> None:
+    def __init__(self, preset: Preset, backend: Backend, mm_per_px: float | None, gauge: Gauge, grades: Grades) -> None:
         self.unreadable: list[str] = []
         self.warnings: set[str] = set()
         self._preset = preset
         self._backend = backend
         self._mm_per_px = mm_per_px
+        self._gauge = gauge
+        self._grades = grades
 
     def detect(self, masks: dict[Path, Path], out: Path, on_image: Callable[[], None]) -> list[Detection]:
         out.mkdir(parents=True, exist_ok=True)
@@ -104,28 +117,38 @@ class LooseDetector:
 
     def _detect_one(self, analyser: Analyser, image: Path, mask_path: Path) -> list[Detection]:
         try:
-            findings, mask = analyser.analyse_with_mask(read_grey(image))
+            findings, mask = analyser.analyse_with_mask(pixels := read_grey(image))
         except ModelInputError as error:
             self.unreadable.append(str(error))
             return []
         mask_path.write_bytes(cv2.imencode(".png", mask)[1].data)
-        return list(self._detections(image, mask_path, findings))
+        return list(self._detections(image, mask_path, findings, pixels))
 
-    def _detections(self, image: Path, mask: Path, findings: Findings) -> Iterator[Detection]:
+    def _detections(self, image: Path, mask: Path, findings: Findings, pixels: Grey) -> Iterator[Detection]:
         detection = partial(Detection, image=_text(image.name), path=_text(image), mask=_text(mask.name))
-        for crack in findings.cracks:
+        sizes = crack_sizes(pixels, findings.cracks, self._mm_per_px or 1, self._gauge)
+        for crack, size in zip(findings.cracks, sizes, strict=True):
             xs, ys = zip(*(point for path in crack.paths for point in path), strict=True)
             yield detection(
                 kind="crack",
                 confidence=crack.confidence,
                 box_px=(min(xs), min(ys), max(xs) + 1, max(ys) + 1),
                 centreline_px=crack.paths,
-                length_px=round(crack.length_px, 1),
-                length_mm=round(crack.length_px * self._mm_per_px, 1) if self._mm_per_px else None,
+                length_px=round(size.length_px, 1),
+                **self._measurements(size),
             )
         for box in findings.boxes:
             if box.kind not in FITTINGS:
                 yield detection(kind=box.kind, confidence=box.confidence, box_px=box.box_px)
+
+    def _measurements(self, size: Size) -> dict[str, Any]:
+        if not self._mm_per_px:
+            return {}
+        measured: dict[str, Any] = {"length_mm": round(size.length_px * self._mm_per_px, 1)}
+        if width := size.width:
+            note = GAUGE_ON_SITE if width.straddles(self._grades) else None
+            measured |= msgspec.structs.asdict(width) | {"grade": self._grades.of(width.width_mm), "note": note}
+        return measured
 
 
 def _take(waiting: SimpleQueue[Path]) -> Path | None:

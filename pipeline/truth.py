@@ -25,7 +25,7 @@ _SHORTEST_TRUE_M = 0.1  # less than this is the tip of a defect that lies outsid
 
 
 class Drawn(msgspec.Struct, frozen=True):
-    """A defect as the renderer drew it, with `along` zero at the start of the run."""
+    """A defect as the renderer drew it, facing increasing chainage, with `along` zero at the start of the run."""
 
     kind: Kind
     paths: Sequence[Points]
@@ -38,6 +38,7 @@ class Comparison(msgspec.Struct, frozen=True):
     truth: list[Defect]
     rows: dict[str, list[str]]
     false_rows: list[Defect]
+    register: dict[str, Row]
 
     def of_kind(self, kind: Kind) -> list[Defect]:
         return [defect for defect in self.truth if defect.row.kind == kind]
@@ -46,6 +47,15 @@ class Comparison(msgspec.Struct, frozen=True):
         """Whether it has one row, and that row is no other defect's."""
         rows = self.rows.get(defect.row.id, [])
         return len(rows) == 1 and sum(rows[0] in others for others in self.rows.values()) == 1
+
+    def rows_per_crack(self) -> list[int]:
+        """For each true crack that was found."""
+        return [len(self.rows[crack.row.id]) for crack in self.of_kind("crack") if crack.row.id in self.rows]
+
+    def paired_cracks(self) -> list[tuple[Row, Row]]:
+        """The true row and the register's, for each crack that is one row."""
+        single = filter(self.as_one_row, self.of_kind("crack"))
+        return [(crack.row, self.register[self.rows[crack.row.id][0]]) for crack in single]
 
 
 def imaged_truth(drawn: Iterable[Drawn], manifest: Manifest, triggers: Sequence[Trigger]) -> list[Defect]:
@@ -86,9 +96,8 @@ def compare(register: Iterable[Defect], truth: list[Defect]) -> Comparison:
         if over := [each.row.id for each in found if _overlap(each.row, true.row)]:
             rows[true.row.id] = over
             genuine.update(over)
-    return Comparison(
-        list(filter(_is_substantial, truth)), rows, [each for each in found if each.row.id not in genuine]
-    )
+    false_rows = [each for each in found if each.row.id not in genuine]
+    return Comparison(list(filter(_is_substantial, truth)), rows, false_rows, {each.row.id: each.row for each in found})
 
 
 def _match_cracks(found: list[Defect], cracks: list[Defect]) -> tuple[dict[str, list[str]], set[str]]:
@@ -125,10 +134,11 @@ def _samples(defect: Defect) -> Points:
 
 def _coverage(manifest: Manifest, triggers: Sequence[Trigger]) -> Callable[[Points], NDArray[np.bool_]]:
     config = manifest.config
-    views = [config.view(index) for index in range(len(config.cameras))]
+    views = [config.view(index, manifest.sign) for index in range(len(config.cameras))]
     stops_m = np.array([trigger.count for trigger in triggers]) * config.wheel.m_per_count
 
     def is_imaged(points: Points) -> NDArray[np.bool_]:
+        points = points * manifest.sign  # as the vehicle sees them
         inside = np.zeros(len(points), bool)
         reach_m = config.tunnel.diameter_m
         near = stops_m[(stops_m > points[:, 0].min() - reach_m) & (stops_m < points[:, 0].max() + reach_m)]

@@ -7,7 +7,10 @@ from itertools import accumulate
 
 import msgspec
 
+from calibration.grades import Grades
 from pipeline.gauging.scaling import Reading
+
+GAUGE_ON_SITE = "gauge on site"
 
 _UNREAD = 0.25  # the median's rank may be out by this much of the share of a crack that couldn't be read
 _LEAST_READ = 0.1
@@ -20,6 +23,10 @@ class Width(msgspec.Struct, frozen=True):
     width_max_mm: float
     width_low_mm: float
     width_high_mm: float
+
+    def straddles(self, grades: Grades) -> bool:
+        """Whether the crack may as well have another grade, so that someone must gauge it on site."""
+        return grades.of(self.width_low_mm) != grades.of(self.width_high_mm)
 
 
 def pooled(readings: Iterable[tuple[Reading, float]], length: float) -> Width | None:

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from pipeline.gauging.pooling import pooled
+from pipeline.gauging.pooling import GAUGE_ON_SITE, pooled
 from pipeline.register.groups import End, Group, Groups, Part, PartKey
 from pipeline.register.linking import MAX_GAP_M, area_links, beside_seepage, facing, forks, overlap
 from pipeline.register.measuring import Shape, joined, measure_area, row_for
@@ -25,7 +25,6 @@ SHORTEST_PX = 100
 SURE = 0.95  # a line that the model is less sure of must be twice that long
 
 BESIDE_SEEPAGE = "next to seepage"
-GAUGE_ON_SITE = "gauge on site"
 
 
 class _Held:
@@ -147,7 +146,7 @@ class Merger:
         if width := pooled((reading for share in added for reading in share.readings), shape.length_m):
             grades = self._manifest.grades
             row = replace(row, **asdict(width), grade=grades.of(width.width_mm))
-            if grades.of(width.width_low_mm) != grades.of(width.width_high_mm):
+            if width.straddles(grades):
                 notes.insert(0, GAUGE_ON_SITE)
         return Defect(replace(row, note="; ".join(notes) or None), lines)
 
