@@ -13,6 +13,7 @@ from pipeline.gauging.scaling import Reading
 GAUGE_ON_SITE = "gauge on site"
 
 _UNREAD = 0.25  # the median's rank may be out by this much of the share of a crack that couldn't be read
+_NOISE = 0.5  # and by this over the root of the count. Random samples would make it 0.82, but these cover the crack.
 _LEAST_READ = 0.1
 
 
@@ -40,7 +41,7 @@ def pooled(readings: Iterable[tuple[Reading, float]], length: float) -> Width | 
         return ordered[bisect_left(ranks, min(share, 1) * ranks[-1])][0]
 
     # Darkness and blur are much the same all along a crack, so their error stays. That of sampling shrinks.
-    doubt = math.hypot(0.82 / math.sqrt(len(ranks)), _UNREAD * (1 - ranks[-1] / length))
+    doubt = math.hypot(_NOISE / math.sqrt(len(ranks)), _UNREAD * (1 - ranks[-1] / length))
     median, near = at(0.5), [at(share) for share in (0.3, 0.4, 0.5, 0.6, 0.7)]
     width_mm = median.width_mm
     below = math.hypot(

@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.gauging.polylines import Indices, Spots, Values, as_points
-from pipeline.register.patch import Patch, tree_of
+from pipeline.register.patch import HEADING_M, Patch, tree_of
 
 MAX_GAP_M = 0.28
 
 _ASKEW_M = 0.022  # two frames may disagree by this much on where a crack is, if neither has another as near
 _FORK_GAP_M = 0.020  # from a branch's tip to its trunk; parallel cracks 30 mm apart stay two
+_HIDDEN_FORK_M = 0.050  # the same, for a branch that plainly closes on its trunk
+_CLOSING = 0.4  # by this much of the distance that it runs
+_SHORT_GAP_M = 0.10  # across this, ends need only roughly face each other
 _OPEN_GAP_M = 0.18  # too faint to see, or in a bolt pocket; any longer gap must be behind a fitting
 _FACING_COS = 0.6
 _SIDESTEP_M = 0.025
@@ -65,7 +68,7 @@ def overlap(a: Patch, b: Patch, shift: complex) -> Overlap | None:
 
 def forks(tipped: Patch, trunk: Patch, shift: complex) -> Iterator[tuple[int, int, complex]]:
     """Each tip that stops just short of another piece, that piece, and the step to it. `shift` moves `trunk`."""
-    within_m = max(_FORK_GAP_M, tipped.reach_m)
+    within_m = max(_HIDDEN_FORK_M, tipped.reach_m)
     spots = tipped.spots[tipped.tips] - shift
     tips = np.flatnonzero(_in_box(spots, trunk.low, trunk.high, within_m))
     if not (len(tips) and len(trunk.spots)):
@@ -73,10 +76,20 @@ def forks(tipped: Patch, trunk: Patch, shift: complex) -> Iterator[tuple[int, in
     close = tree_of(spots[tips]).sparse_distance_matrix(trunk.tree, within_m, output_type="ndarray")
     if tipped is trunk:
         close = close[trunk.owners[close["j"]] != tipped.owners[tipped.tips[tips[close["i"]]]]]
+    if not len(close):
+        return
     close = close[np.lexsort((close["j"], close["v"]))]
     nearest = close[np.unique(close["i"] << 32 | trunk.owners[close["j"]], return_index=True)[1]]
-    tip, spot = tips[nearest["i"]], nearest["j"]
-    yield from zip(tip.tolist(), trunk.owners[spot].tolist(), (trunk.spots[spot] - spots[tip]).tolist(), strict=True)
+    tip, spot, gap_m = tips[nearest["i"]], nearest["j"], nearest["v"]
+    step, heading = trunk.spots[spot] - spots[tip], tipped.headings[tip]
+    line, along_m = trunk.on_line[spot], trunk.distances_m[spot]
+    back_m = np.minimum(HEADING_M, np.minimum(along_m, trunk.traced.lengths[line] - along_m))
+    abreast = trunk.traced.at(line, along_m + np.array([[-1], [1]]) * back_m)
+    closed_m = np.abs(abreast - (spots[tip] - heading * back_m)).min(axis=0) - gap_m
+    closing = (back_m >= HEADING_M / 2) & (closed_m >= _CLOSING * back_m)
+    ahead = (step * heading.conj()).real > 0
+    joins = (gap_m <= tipped.reach_m) | (ahead & (closing | (gap_m <= _FORK_GAP_M)))
+    yield from zip(*(column[joins].tolist() for column in (tip, trunk.owners[spot], step)), strict=True)
 
 
 def facing(a: Patch, b: Patch, shift: complex) -> Iterator[tuple[int, int, complex, float]]:
@@ -94,6 +107,7 @@ def facing(a: Patch, b: Patch, shift: complex) -> Iterator[tuple[int, int, compl
     ahead_m = np.minimum((gap * onward.conj()).real, -(gap * back.conj()).real)
     sidestep_m = np.abs((gap * (onward - back).conj()).imag) / (np.abs(onward - back) + 1e-9)
     faces = (gap_m > 0) & (ahead_m >= _FACING_COS * gap_m) & (sidestep_m <= np.maximum(_SIDESTEP_M, _WANDER * gap_m))
+    faces |= (gap_m <= _SHORT_GAP_M) & (ahead_m > 0.2 * gap_m) & ((gap * (onward - back).conj()).real > 1.1 * gap_m)
     if len(long := np.flatnonzero(faces & (gap_m > _OPEN_GAP_M))):
         steps = starts[i[long], None] + gap[long, None] * np.linspace(0, 1, 10)
         hidden = _in_any(steps, np.concatenate([a.fittings, b.fittings + shift]), _FITTING_MARGIN_M)

@@ -93,7 +93,7 @@ class Merger:
             parts = [cracked.pieces[index] for index in beside_seepage(cracked.patch, wet.patch, towards)]
             self._wet.update(parts)
             self._cracks.touch(*parts)
-        if not (a.pieces and b.pieces) or (a is b and len(a.pieces) == 1):
+        if not (a.pieces and b.pieces) or (a is b and len(a.ends) <= 2 and len(a.pieces) == 1):
             return
         if a is not b and (both := overlap(one, other, shift)):
             for i, j in both.pieces:

@@ -13,10 +13,12 @@ from calibration.tunnel import Points
 from pipeline.gauging.polylines import Indices, Polylines, Spots, as_points, enumerated
 from pipeline.register.records import Area, Line, Located
 
+HEADING_M = 0.080  # the heading at a crack's end is taken over this much of it
+
 _SAME_CRACK_M = 0.010  # two sightings this close are of one crack
 _SAME_CRACK_PX = 3
 _SPACING_PX = 10
-_HEADING_M = 0.080  # the heading at a crack's end is taken over this much of it
+_KNOT_PX = 12  # a shorter line is a knot in the model's skeleton, and no arm of the crack
 
 
 def resample(line: Line | Points, spacing_m: float) -> Points:
@@ -63,12 +65,13 @@ class Patch:
 
     def _tips(self) -> tuple[Indices, Spots]:
         lengths_m, last = self.traced.lengths, np.cumsum(self.steps + 1) - 1
-        ends = np.concatenate([last - self.steps, last])
-        inside_m = np.concatenate([np.full(len(last), _HEADING_M), lengths_m - _HEADING_M])
+        arms = np.flatnonzero(lengths_m > _KNOT_PX * self.located.m_per_px)
+        ends = np.concatenate([(last - self.steps)[arms], last[arms]])
+        inside_m = np.concatenate([np.full(len(arms), HEADING_M), lengths_m[arms] - HEADING_M])
         headings = self.spots[ends] - self.traced.at(self.on_line[ends], inside_m)
-        corners = [line[end] for end in (0, -1) for line in self.lines]
-        arms = Counter(corners)
-        free = np.array([arms[corner] == 1 for corner in corners], bool) & (headings != 0)
+        corners = [self.lines[arm][end] for end in (0, -1) for arm in arms.tolist()]
+        meeting = Counter(corners)
+        free = np.array([meeting[corner] == 1 for corner in corners], bool) & (headings != 0)
         return ends[free], headings[free] / np.abs(headings[free])
 
 
