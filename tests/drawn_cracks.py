@@ -1,10 +1,17 @@
 """Cracks of known width, drawn onto any picture by supersampling. It shares no code or method with the simulator."""
 
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from msgspec.structs import asdict
 from scipy.spatial import KDTree
+
+from calibration.gauge import Gauge
+from pipeline.gauging.flat import crack_sizes
+from pipeline.gauging.pooling import Width
+from pipeline.register.patch import resample
 
 FINE = 6  # samples along each side of a pixel
 
@@ -66,3 +73,20 @@ def backgrounds(data, split, random, side_px=320):
                 if not mask[crop].any():
                     yield np.ascontiguousarray(photo[crop])
                     break
+
+
+def measured_on(pictures, random, detect, mm_per_px=0.43, **ranges):
+    """Draws a crack on each, and pairs it with the longest that `detect` traces on it. A miss is left out."""
+    pairs = []
+    for picture in pictures:
+        image, true = crack_on(picture, random, mm_per_px, **ranges)
+        tree, cracks = KDTree(true.path[::10]), detect(image, true)
+        sizes = [
+            size
+            for crack, size in zip(cracks, crack_sizes(image, cracks, mm_per_px, Gauge()), strict=True)
+            if np.median(tree.query(np.concatenate([resample(path, 1) for path in crack.paths]))[0]) < 6
+        ]
+        if size := max(sizes, key=lambda each: each.length_px, default=None):
+            widths = asdict(size.width) if size.width else dict.fromkeys(Width.__struct_fields__)
+            pairs.append((true, SimpleNamespace(length_mm=size.length_px * mm_per_px, **widths)))
+    return pairs

@@ -13,7 +13,7 @@ from pipeline.gauging.scaling import Reading
 GAUGE_ON_SITE = "gauge on site"
 
 _UNREAD = 0.25  # the median's rank may be out by this much of the share of a crack that couldn't be read
-_NOISE = 0.5  # and by this over the root of the count. Random samples would make it 0.82, but these cover the crack.
+_NOISE = 0.82  # and by this over the root of the count of readings, nine times in ten
 _LEAST_READ = 0.1
 
 

@@ -18,7 +18,7 @@ from pipeline.gauging.polylines import Values
 
 SAMPLING_BLUR_PX = math.sqrt(1 / 6)  # reading between pixels adds this much
 
-_SHAPE_ERROR = 0.02  # of area over depth: no crack is quite a bar
+_SHAPE_ERROR = 0.03  # of area over depth: no crack is quite a bar
 _TAILS = 4  # Student's degrees of freedom. With heavy tails, a wide pale crack is still measured by its shape.
 _AREAS_PX = np.geomspace(0.02, 60, 72)
 _SPREADS_PX = np.geomspace(1, 60, 72)
