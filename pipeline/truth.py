@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
+from pipeline.accuracy import Accuracy, accuracy
 from pipeline.register.files import write_lines, write_rows
 from pipeline.register.measuring import measure, measure_area, spans
 from pipeline.register.patch import resample
@@ -56,6 +57,9 @@ class Comparison(msgspec.Struct, frozen=True):
         """The true row and the register's, for each crack that is one row."""
         single = filter(self.as_one_row, self.of_kind("crack"))
         return [(crack.row, self.register[self.rows[crack.row.id][0]]) for crack in single]
+
+    def accuracy(self) -> Accuracy | None:
+        return accuracy(self.paired_cracks())
 
 
 def imaged_truth(drawn: Iterable[Drawn], manifest: Manifest, triggers: Sequence[Trigger]) -> list[Defect]:

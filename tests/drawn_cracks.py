@@ -40,7 +40,11 @@ def draw(picture, path, widths_px, darkness, blur_px):
     near = cv2.polylines(np.zeros_like(picture), [path.round().astype(np.int32)], False, 1, int(widths_px.max()) + 4)
     pixels = np.argwhere(near)[:, ::-1]
     fine = (pixels[:, None] * FINE + np.argwhere(np.ones((FINE, FINE)))).reshape(-1, 2)
-    gaps_px, nearest = KDTree(path[::2]).query((fine + 0.5) / FINE - 0.5)
+    samples = (fine + 0.5) / FINE - 0.5
+    gaps_px, nearest = KDTree(path[::2]).query(samples)
+    # The distance is to the line, which runs on between its points.
+    along_px = ((samples - path[::2][nearest]) * np.gradient(path, 0.1, axis=0)[::2][nearest]).sum(axis=1)
+    gaps_px = np.sqrt(np.maximum(gaps_px**2 - along_px.clip(-0.1, 0.1) ** 2, 0))
     cover = np.zeros((height * FINE, width * FINE), np.float32)
     # A sample that an edge passes through is partly covered.
     cover[fine[:, 1], fine[:, 0]] = ((widths_px[::2][nearest] / 2 - gaps_px) * FINE + 0.5).clip(0, 1)
@@ -59,7 +63,7 @@ def crack_on(picture, random, mm_per_px, darkness=(0.7, 0.9), blur_px=(0.4, 0.9)
     return image, DrawnCrack(path, (len(path) - 1) * 0.1 * mm_per_px, median_mm)
 
 
-def backgrounds(data, split, random, side_px=320):
+def backgrounds(data, split, random, side_px=320, crops=1):
     """Endless crops of real concrete with no crack labelled in them, from three sets in turn."""
     folders = [data / name / split for name in ("lookalikes", "frames", "tunnel")]
     files = [sorted((folder / "images").iterdir()) for folder in folders]
@@ -67,12 +71,9 @@ def backgrounds(data, split, random, side_px=320):
         for folder, images in zip(folders, files, strict=True):
             path = images[random.integers(len(images))]
             photo, mask = cv2.imread(str(path), 0), cv2.imread(str(folder / "masks" / f"{path.stem}.png"), 0)
-            for _ in range(20):
-                top, left = random.integers(0, np.subtract(photo.shape, side_px) + 1)
-                crop = np.s_[top : top + side_px, left : left + side_px]
-                if not mask[crop].any():
-                    yield np.ascontiguousarray(photo[crop])
-                    break
+            corners = random.integers(0, np.subtract(photo.shape, side_px) + 1, (20, 2))
+            places = [np.s_[top : top + side_px, left : left + side_px] for top, left in corners]
+            yield from [photo[place].copy() for place in places if not mask[place].any()][:crops]
 
 
 def measured_on(pictures, random, detect, mm_per_px=0.43, **ranges):

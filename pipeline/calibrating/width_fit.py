@@ -49,7 +49,7 @@ def read_card(image: Grey) -> Shot | None:
     if paper < _PAPER[0]:
         raise UnfitError("the card is too dark. Photograph it again with the flash on")
     inset = np.array([[1 - _INSET, _INSET], [_INSET, 1 - _INSET]])
-    lines = _mapped(np.array([inset @ bar.ends_mm for bar in bars()]), np.linalg.inv(to_card)).tolist()
+    lines = _mapped(np.array([inset @ bar.ends_mm for bar in bars()]), np.linalg.inv(to_card).astype(float)).tolist()
     sections = read_sections(image, lines)
     assert sections
     scales = mm_per_px(sections, Polylines(lines), lambda pixels: _mapped(pixels, to_card) / 1000)
@@ -105,7 +105,9 @@ def _find(image: Grey) -> Points | None:
     corners, markers, _ = detector.detectMarkers(image)
     found = [
         (marker, pixels.reshape(4, 2), on_card)
-        for marker, pixels in zip([] if markers is None else np.ravel(markers).tolist(), corners, strict=True)
+        for marker, pixels in zip(
+            [] if markers is None else np.ravel(markers).astype(int).tolist(), corners, strict=True
+        )
         if (on_card := marker_corners_mm(marker)) is not None
     ]
     if len(found) < 2:  # concrete now and then looks like one marker

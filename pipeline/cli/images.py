@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pipeline.cli import options
+from pipeline.cli import options, placing
 
 if TYPE_CHECKING:
     from models.runtimes.choice import Backend
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--blur-px", type=options.Quantity(0.01, 10), metavar="X", help="The images' blur, for widths.  [default: 0.6]"
 )
-@click.option("--grades", type=options.FILE, metavar="grades.toml", help="The grading profile.  [default: generic]")
+@placing.grades
 @options.analysis
 def detect(
     paths: tuple[Path, ...],

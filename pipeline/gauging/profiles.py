@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from pipeline.gauging.polylines import Values
 
-_ONE_SIDE_PX = np.array([0.75, 1.5, 2.25, 3, 4, 5, 6, 7, 8, 9, 10, 11.5, 13, 15, 17, 19, 22, 25, 29, 34, 40])
+# Whole pixels apart near the middle, so that a sum is the same wherever the crack lies among the pixels.
+_ONE_SIDE_PX = np.array([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11.5, 13, 15, 17, 19, 22, 25, 29, 34, 40])
 OFFSETS_PX = np.concatenate([-_ONE_SIDE_PX[::-1], [0], _ONE_SIDE_PX]).astype(np.float32)
 
-_REACHES_PX = _ONE_SIDE_PX[2:-2]
+_REACHES_PX = _ONE_SIDE_PX[1:-2]
 _DARKEST_BACKGROUND = 10  # grey levels
 _FAINTEST = 0.04
 _OF_DEEPEST = 0.4  # a window that shows less of the depth than this lies inside a wide crack

@@ -19,7 +19,9 @@ from pipeline.gauging.polylines import Values
 SAMPLING_BLUR_PX = math.sqrt(1 / 6)  # reading between pixels adds this much
 
 _SHAPE_ERROR = 0.03  # of area over depth: no crack is quite a bar
-_TAILS = 4  # Student's degrees of freedom. With heavy tails, a wide pale crack is still measured by its shape.
+# Student's degrees of freedom. A crack far paler than the gauge says is likelier than a blur far greater, so a wide
+# pale crack is still measured by its shape.
+_HEAVY_TAILS, _LIGHT_TAILS = 3, 30
 _AREAS_PX = np.geomspace(0.02, 60, 72)
 _SPREADS_PX = np.geomspace(1, 60, 72)
 _WIDTHS_PX = np.geomspace(0.015, 75, 480)
@@ -53,7 +55,7 @@ def _tables(gauge: Gauge) -> list[Values]:
     )
     error = math.log1p(gauge.blur_error_px / gauge.blur_px)
     blurs = np.sinh(np.linspace(-3, 3, 25)) * error / 2
-    likely = _likelihood(blurs, error) * np.gradient(blurs)
+    likely = _likelihood(blurs, error, _LIGHT_TAILS) * np.gradient(blurs)
     expected = np.log(spread_px(_WIDTHS_PX, gauge.blur_px * np.exp(blurs)[:, None]))
     by_spread = np.array(
         [likely @ _likelihood(math.log(each) - expected, 1.645 * _SHAPE_ERROR) for each in _SPREADS_PX]
@@ -70,7 +72,7 @@ def _tables(gauge: Gauge) -> list[Values]:
     return list(tables)
 
 
-def _likelihood(offset: Values, error: float) -> Values:
+def _likelihood(offset: Values, error: float, tails: int = _HEAVY_TAILS) -> Values:
     """Student's distribution, unscaled, with nine tenths of it within `error`."""
-    base = 1 + (offset * (stdtrit(_TAILS, 0.95) / error)) ** 2 / _TAILS
-    return np.asarray(base ** (-(_TAILS + 1) / 2))
+    base = 1 + (offset * (stdtrit(tails, 0.95) / error)) ** 2 / tails
+    return np.asarray(base ** (-(tails + 1) / 2))

@@ -1,4 +1,6 @@
 import numpy as np
+import pytest
+from msgspec.structs import replace
 
 from calibration.chainage import Chainage
 from pipeline.register.measuring import measure, measure_area
@@ -41,3 +43,24 @@ def test_the_truth_holds_only_what_a_frame_shows():
     drawn = [Drawn("crack", [each], [np.full(2001, 0.5)]) for each in (path, under_the_track)]
     (true,) = imaged_truth(drawn, RUN, [Trigger(0, 0, 0)])
     assert (true.row.chainage_start_m, true.row.chainage_end_m, true.row.width_mm) == (100, 100.478, 0.5)
+
+
+def test_a_decreasing_run_shows_what_lies_behind_its_start():
+    path = np.column_stack([np.linspace(-3, 3, 6001), np.full(6001, 0.785)])
+    triggers = [Trigger(0, 0, 0), Trigger(1, RUN.config.wheel.counts(0.75), 0)]
+    (true,) = imaged_truth([Drawn("crack", [path], [np.ones(6001)])], replace(RUN, direction="decreasing"), triggers)
+    assert (true.row.chainage_start_m, true.row.chainage_end_m) == pytest.approx((98.772, 100.478), abs=0.002)
+
+
+def test_widths_and_lengths_are_scored_and_a_missing_width_counts_against():
+    def sized(defect, **widths):
+        return replace(defect, row=replace(defect.row, **widths))
+
+    truth = [sized(crack(f"T{index}", 0, 1, index), width_mm=1.0) for index in range(3)]
+    register = [
+        sized(crack("held", 0, 0.98, 0), width_mm=1.05, width_low_mm=0.9, width_high_mm=1.2),
+        sized(crack("outside", 0, 0.9, 1), width_mm=1.2, width_low_mm=1.1, width_high_mm=1.3),
+        crack("unread", 0, 1, 2),
+    ]
+    score = compare(register, truth).accuracy()
+    assert (score.width_of_allowed, score.in_interval, score.length_error) == pytest.approx((2, 1 / 3, 0.02))

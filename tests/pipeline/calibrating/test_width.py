@@ -17,10 +17,8 @@ FINE = 4
 
 def photograph(darkness=0.88, blur_px=0.8, paper=200, turn_deg=20):
     """The card at 0.43 mm/px, turned, on grey."""
-    turn = cv2.getRotationMatrix2D((140, 105), turn_deg, FINE / 0.43) + [
-        [0, 0, 400 * FINE - 140],
-        [0, 0, 360 * FINE - 105],
-    ]
+    turn = cv2.getRotationMatrix2D((140, 105), turn_deg, FINE / 0.43)
+    turn[:, 2] += (400 * FINE - 140, 360 * FINE - 105)
     ink = np.zeros((720 * FINE, 800 * FINE), np.float32)
     for shape in ink_mm():
         corners = cv2.transform(shape[None], turn)[0]

@@ -24,6 +24,7 @@ def test_a_crack_is_masked_and_traced_where_it_is(tmp_path, model, tip_px):
     assert (crack["image"], crack["kind"]) == ("wall.png", "crack")
     assert crack["box_px"] == pytest.approx([*line.min(axis=0), *line.max(axis=0)], abs=tip_px)
     assert crack["length_mm"] == pytest.approx(np.hypot(*np.diff(line[::6], axis=0).T).sum() / 2, rel=0.1)
+    assert crack["width_low_mm"] < crack["width_mm"] < crack["width_high_mm"]
 
 
 def test_tiny_and_blank_images_give_blank_masks(tmp_path):

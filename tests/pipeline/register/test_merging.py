@@ -2,6 +2,7 @@ import random
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from calibration.chainage import Chainage
 from models.boxes import Box
@@ -24,11 +25,11 @@ def manifest(direction="increasing", cameras=8):
     return Manifest(config, "simulated", Chainage(100 if direction == "increasing" else 104), direction)
 
 
-def photograph(run, lines, boxes=()):
+def photograph(run, lines, boxes=(), stops_m=(0, 0.75, 1.5, 2.25, 3, 3.75)):
     """What a perfect model would see of those lines and boxes, given in (chainage, round)."""
     observations = []
-    for number in range(6):
-        trigger = Trigger(number, run.config.wheel.counts(0.75 * number), 0)
+    for number, stop_m in enumerate(stops_m):
+        trigger = Trigger(number, run.config.wheel.counts(stop_m), 0)
         for camera in range(len(run.config.cameras)):
 
             def pixels(points, camera=camera, trigger=trigger):
@@ -126,3 +127,55 @@ def test_order_repeats_and_interim_revisions_change_nothing():
     for seed in range(3):
         shuffled = random.Random(seed).sample(observations * 2, 2 * len(observations))
         assert register(run, shuffled, revise_each=True) == expected
+
+
+def wandering(seed, start, length_m=2):
+    angles = np.repeat(np.random.default_rng(seed).normal(0, 0.4, round(length_m * 100)), 2)
+    return start + np.cumsum(0.005 * np.column_stack([np.cos(angles), np.sin(angles)]), axis=0)
+
+
+@pytest.mark.parametrize("askew_m", [0, 0.008, 0.016])
+def test_a_crack_seen_again_after_reversing_is_one_row_of_its_own_length(askew_m):
+    run, line = manifest(), wandering(0, (100.5, 1))
+    stops_m = (0, 0.75, 1.5, 2.25, 3, 2.4, 1.65, 0.9, 1.6, 2.35)
+    first, again = (photograph(run, [np.add(line, (0, by_m))], stops_m=stops_m) for by_m in (0, askew_m))
+    (row,) = register(run, first[:40] + again[40:])
+    assert row.length_mm == pytest.approx(2000, rel=0.03)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_wandering_cracks_30_mm_apart_stay_two_though_one_is_broken_and_ends_sooner(seed):
+    line = wandering(seed, (100.5, 1))
+    beside = np.add(line, (0, 0.03))
+    rows = rows_for([line, beside[30:140], beside[155:330]])
+    assert sorted(row.length_mm for row in rows) == pytest.approx([1500, 2000], rel=0.03)
+
+
+def test_a_crack_that_stops_at_a_cable_is_not_joined_to_the_one_beside_it():
+    lines = [[(101.5, 0.3), (101.5, 0.7)], [(101.5, 0.8), (101.5, 1.3)], [(101.53, 0.3), (101.53, 0.7)]]
+    assert [row.length_mm for row in rows_for(lines)] == pytest.approx([1000, 400], rel=0.01)
+
+
+def test_a_branch_whose_fork_is_hidden_joins_its_trunk():
+    assert len(rows_for([[(100.5, 1), (102, 1)], [(101.4, 1.04), (101.7, 1.3)]])) == 1
+
+
+def test_a_knot_at_the_end_of_a_line_does_not_keep_it_from_its_other_half():
+    run = manifest()
+    seen = photograph(run, [[(101.5, 0.3), (101.5, 0.7)], [(101.5, 0.8), (101.5, 1.3)]])
+    for crack in (crack for observation in seen for crack in observation.findings.cracks):
+        x, y = crack.paths[0][-1]
+        crack.paths.append([(x, y), (x + 1, y - 2), (x, y)])
+    assert len(register(run, seen)) == 1
+
+
+def test_a_crack_round_most_of_the_ring_keeps_its_ends():
+    (row,) = rows_for([[(101.5, -6), (101.5, 6)]])
+    assert (row.round_start_m, row.round_end_m, row.length_mm) == pytest.approx((-6, 6, 12000), rel=0.005)
+
+
+def test_flat_images_that_only_abut_still_give_one_row():
+    run = replace(manifest(), mm_per_px=0.5)
+    frames = [Frame(camera, Trigger(0, 0, 0), 1000, 1000, shift_m=(0, camera * 0.5)) for camera in range(2)]
+    (row,) = register(run, [Observation(frame, Findings([Crack([[(0, 9), (999, 9)]], 0.9)], [])) for frame in frames])
+    assert row.length_mm == pytest.approx(1000, abs=2)
