@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from models.presets import load_preset
+from pipeline.errors import describe
 from pipeline.graph.messages import Message
 from pipeline.graph.plan import Context, Plan
 from pipeline.graph.post import start_fork_server
@@ -86,11 +87,14 @@ class Job:
     def _finish(self, result: Result, summary: Summary) -> Summary:
         began_s, tally = time.monotonic(), self.tally
         result.keep_merged(result.for_merging(result.corrections().manifest))
-        summary = settle(result, summary)
+        try:
+            summary = settle(result, summary)
+        except Exception as error:  # The night's register matters more than its correction.
+            summary.problems.append(f"The track couldn't be fitted, so rows are placed by the wheel: {describe(error)}")
         if tally.analysed:
             taken_s = tally.analysed / tally.frames_per_s + time.monotonic() - began_s
             summary = replace(summary, frames_per_s=round(tally.analysed / taken_s, 1))
-            result.summarise(summary)
+        result.summarise(summary)
         tally.rows = result.names()
         said = [finding.text for finding in summary.track.findings]
         if more := said[_FINDINGS_SHOWN:]:

@@ -57,8 +57,8 @@ def from_run(folder: Path, moved_to: Path | None) -> Distances:
     measured, left_out = [], []
     if fit := fit_run(run, corrections, seen):
         points = [(fit.anchor(each), each.name) for each in fit.surveyed]
-        # A wheel that is far out, which is a reason to calibrate it, makes every marker look wrong.
-        if fit.adjusted.used.sum() > 1:
+        # One stray marker is a slip of the finger. With more, the wheel is as likely to be at fault.
+        if (~fit.adjusted.used).sum() == 1 and len(points) > 3:
             left_out = [
                 f"{name} doesn't fit the rest"
                 for (_, name), used in zip(points, fit.adjusted.used, strict=True)

@@ -20,6 +20,7 @@ _SCALE_FACTORS = (1, 5, 25)
 _ODDS = 1.0  # the log likelihood by which each next one of those must be better
 # A point is refused only if no wheel could explain it.
 _WILDEST_WALK_M, _WILDEST_SCALE, _DEVIATIONS = 0.05, 0.01, 4
+_WRONG_WHEEL = 0.2
 _RINGS_SETTLED = 0.3
 
 
@@ -103,17 +104,26 @@ class Adjustment:
         )
 
     def _plausible(self, means: Points, errors: Points) -> NDArray[np.intp]:
-        used, means, errors = np.arange(len(self._anchors)), means.copy(), errors.copy()
-        errors[1] = max(errors[1], _WILDEST_SCALE)
-        while len(used) > 1:
-            means[0] = np.median(self._misses_m[used])
-            inverse, weights = self._weights(used, means, errors, _WILDEST_WALK_M)
-            deviations = np.abs(weights) / np.sqrt(inverse.diagonal())
-            if deviations.max() <= _DEVIATIONS:
-                break
-            used = np.delete(used, deviations.argmax())
-        # If no two agree, none is likelier to be right than the start.
-        return used if len(used) > 1 else np.zeros(1, np.intp)
+        """The longest chain of anchors in which each agrees with the one before. In a tie, the start's."""
+        order = np.argsort([anchor.trigger for anchor in self._anchors], kind="stable")
+        misses_m, measured_m = self._misses_m[order], self._measured_m[order]
+        far = np.abs(np.diff(measured_m)) > 1
+        scales = np.diff(misses_m)[far] / np.diff(measured_m)[far]
+        scale, scale_error = means[1], max(errors[1], _WILDEST_SCALE)
+        if len(scales) >= 3 and abs(np.median(scales)) < _WRONG_WHEEL:
+            scale, scale_error = np.median(scales), _WILDEST_SCALE / 5
+        shared = self._covariance(order, order, np.array([0, scale_error, *errors[2:]]), _WILDEST_WALK_M)
+        own, misses_m = shared.diagonal() + self._noise[order], misses_m - scale * measured_m
+        agree = np.subtract.outer(misses_m, misses_m) ** 2 <= _DEVIATIONS**2 * (np.add.outer(own, own) - 2 * shared)
+        lengths, before = 1 + (order == 0) / 2, np.full(len(order), -1)
+        for at in range(1, len(order)):
+            if agree[at, :at].any():
+                before[at] = np.where(agree[at, :at], lengths[:at], 0).argmax()
+                lengths[at] += lengths[before[at]]
+        chain = [int(lengths.argmax())]
+        while before[chain[-1]] >= 0:
+            chain.append(int(before[chain[-1]]))
+        return np.sort(order[chain])
 
     def _likeliest(self, used: NDArray[np.intp], means: Points, errors: Points) -> tuple[Points, float]:
         """The errors, with the scale's widened, and the walk: each the least that the points allow."""

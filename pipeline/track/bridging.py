@@ -16,6 +16,9 @@ from pipeline.track.joints import Rhythm, Sightings
 _BESIDE_STEPS = 3  # the speed is taken over this many on each side
 _STEADY = 0.15
 _MOSTLY_MATCHED = 0.85
+# The clock says nothing if the vehicle halted. In the time of the first distance it can't have; in that of the second
+# it may well have, for the crew to mend the encoder.
+_NO_HALT_M, _LIKELY_HALT_M = 2.5, 15.0
 _FURTHEST_M = 200.0
 _DOUBT = 0.7  # of what could be missing, so that the 90% bound holds all of it
 _ON_TIME, _TIMED_DOUBT = 0.1, 0.28  # of a ring
@@ -68,12 +71,12 @@ class Bridger:
         gaps = np.searchsorted(self._joints.triggers, np.arange(steps.start, steps.stop)) - 1
         if not (rhythm := self._rhythm) or gaps[broken].min() < 0 or gaps[broken].max() >= len(self._gaps_m):
             return Break(0 * shares, shares, doubt_m, None)
-        added_m = self._by_joints(np.where(broken, gaps, -1), by_clock_m if steady else least_m, least_m, rhythm)
-        on_time = steady and np.abs(added_m - by_clock_m).max() <= _ON_TIME * rhythm.pitch_m
+        rolling = steady and by_clock_m.max() <= _LIKELY_HALT_M
+        added_m = self._by_joints(np.where(broken, gaps, -1), by_clock_m if rolling else least_m, least_m, rhythm)
+        on_time = rolling and np.abs(added_m - by_clock_m).max() <= _ON_TIME * rhythm.pitch_m
         if not on_time and (np.abs(rhythm.misses_m(self._gaps_m[gaps[broken]])) <= rhythm.slack_m).all():
             added_m *= 0  # Nothing but the missing overlap is against the wheel.
-        # Over a longer time the vehicle could have halted, and then the clock agrees only by chance.
-        if on_time and by_clock_m.max() <= 2 * rhythm.pitch_m:
+        if on_time and by_clock_m.max() <= _NO_HALT_M:
             return Break(added_m, shares, _TIMED_DOUBT * rhythm.pitch_m, rhythm.pitch_m, timed=True)
         return Break(added_m, shares, max(doubt_m, _DOUBT * max(float(added_m.sum()), rhythm.pitch_m)), rhythm.pitch_m)
 
@@ -106,14 +109,15 @@ def unseen_slips(
     spans_s = _spans_s(times_s)
     for gap in np.flatnonzero(np.abs(rhythm.misses_m(gaps_m)) > rhythm.slack_m).tolist():
         steps = slice(int(joints.triggers[gap]) + 1, int(joints.triggers[gap + 1]) + 1)
-        if checked[steps].all():
+        if checked[steps].all() or (steps_m[steps] < 0).any():
             continue
         around = slice(max(steps.start - _AROUND_STEPS, 1), steps.stop + _AROUND_STEPS)
         speed = np.median(steps_m[around] / spans_s[around])
         by_clock_m = (speed * spans_s[steps] - steps_m[steps]) * ~checked[steps]
         wanted_m = float(by_clock_m.sum())
         missing_m = wanted_m - float(rhythm.misses_m(gaps_m[gap] + wanted_m))
-        if abs(missing_m - wanted_m) < _CLOCK_AGREES * min(abs(missing_m), rhythm.pitch_m / 2):
+        agrees = abs(missing_m - wanted_m) < _CLOCK_AGREES * min(abs(missing_m), rhythm.pitch_m / 2)
+        if agrees and abs(wanted_m) <= _NO_HALT_M:
             yield steps, missing_m, by_clock_m * missing_m / wanted_m
         else:
             yield steps, -float(rhythm.misses_m(gaps_m[gap])), 0 * by_clock_m

@@ -1,5 +1,7 @@
 """Says what the fit found, in the crew's words."""
 
+from itertools import pairwise
+
 from pipeline.track.records import Finding, MarkerFit
 from pipeline.track.slips import Slip
 from pipeline.track.survey import Survey
@@ -11,8 +13,9 @@ _ODD_MARKER_M = 0.25
 _ADD_MARKER = "A marker soon after would settle it."
 
 
-def of_slip(slip: Slip, more_m: float, settled: bool, survey: Survey) -> Finding | None:
-    """`more_m` is what the markers put on at a break, and `settled` whether they leave it in no doubt."""
+def of_slip(slip: Slip, outcome: tuple[float, bool], survey: Survey) -> Finding | None:
+    """`outcome` is what the markers put on at a break, and whether they leave it in no doubt."""
+    more_m, settled = outcome
     start_m, end_m = (round(float(survey.places_m[number]), 3) for number in (slip.first - 1, slip.last))
     where, moved_m = f"from {survey.write(start_m)} to {survey.write(end_m)}", round(slip.added_m + more_m, 3)
     counted = f"the wheel counted {slip.wheel_m:.2f} m of {slip.wheel_m + moved_m:.2f} m"
@@ -58,6 +61,10 @@ def of_markers(fits: list[MarkerFit]) -> list[Finding]:
         else:
             continue
         findings.append(Finding("marker", text, at_m, at_m))
+    unused = [fit for fit in fits[1:] if not fit.used]
+    if any(abs(one.residual_m - other.residual_m) < 0.1 * abs(one.residual_m) for one, other in pairwise(unused)):
+        text = "Some of those markers are out by the same amount. If the line has a chainage equation, give its --line."
+        findings.append(Finding("marker", text))
     return findings
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,17 +17,18 @@ from pipeline.track.motion import CameraMotion
 from pipeline.track.numbering import Numbering
 from pipeline.track.records import Corrections, MarkerFit, Track, TrackReport
 from pipeline.track.rings import Lining
-from pipeline.track.slips import Progress
+from pipeline.track.slips import Progress, Slip
 from pipeline.track.survey import Survey
 from rig.events import Frame, Marker, Trigger
 
 _NINE_IN_TEN = 1.645
-_START = Passing(0, 0.0, 0.01)
+_START = Passing(0, 0.0, 0.01, rolled=False)
 _IN_FRAME_M = 0.004  # the standard error of a point's place within its frame
 _MEASURED_SLIP = 0.02  # the same, as a share, of a slip that was measured
 _PITCH_ERROR = 0.0003
 _JOINT_M = 0.008
 _MOST_JOINTS = 500  # of a ring list; the fit's cost is cubic
+_JUMP_M = 0.3
 _SPAN_M = 2.0  # rings are numbered this far past the ends of the run
 
 
@@ -54,10 +56,14 @@ class Fit:
         self._markers = Markers(manifest, triggers, typed, corrections.markers)
         self._pitch_m = self._lining(self._ahead_m).mean_pitch_m()
         self.surveyed = [Surveyed("start", manifest.start.metres, _START), *self._markers.surveyed]
-        self._settle(corrections)
+        self.adjusted = self._adjust(self._breaks)
+        if manifest.origin != "imported":
+            self._find_jumps()
+        self._number(corrections)
         if joints := self._surveyed_joints():
             self.surveyed += joints
-            self._settle(corrections)
+            self.adjusted = self._adjust(self._breaks)
+            self._number(corrections)
 
     def anchor(self, surveyed: Surveyed) -> Anchor:
         trigger, true_m = surveyed.passing.trigger, self._manifest.sign * (surveyed.chainage_m - self._start_m)
@@ -65,13 +71,19 @@ class Fit:
         # A point that a frame shows is at its true distance from the vehicle, whatever the wheel did next.
         rolled = surveyed.passing.rolled and step_m > 0
         place = trigger + (min(max(surveyed.passing.beyond_m / step_m, 0), 1) if rolled else 0)
-        slipped_m = np.interp(place, np.arange(len(self._wheel_m)), self._ahead_m - self._wheel_m)
-        measured_m = float(self._wheel_m[trigger] + surveyed.passing.beyond_m + slipped_m)
-        return Anchor(place, measured_m, true_m, surveyed.passing.error_m)
+        slipped_m = (self._ahead_m - self._wheel_m)[trigger : trigger + 2]
+        within_m = float(slipped_m[-1] - slipped_m[0])
+        measured_m = float(self._ahead_m[trigger] + surveyed.passing.beyond_m + (place - trigger) * within_m)
+        # Nothing says whether the wheel slipped before the marker or after it.
+        error_m = math.hypot(surveyed.passing.error_m, within_m / 2 * surveyed.passing.rolled)
+        return Anchor(place, measured_m, true_m, error_m)
 
     def track(self) -> Track:
         adjusted, manifest = self.adjusted, self._manifest
         errors_m = _NINE_IN_TEN * np.hypot(adjusted.errors_m, _IN_FRAME_M)
+        for slip, missing_m in zip(self._breaks, adjusted.missing_m, strict=True):
+            # The markers say how much went missing, but not on which of the steps.
+            errors_m[slip.first : slip.last] += abs(missing_m)
         # Nothing says how good a listing's chainages are, unless markers check them.
         unknown = manifest.origin == "imported" and not adjusted.used[1:].any()
         return Track(
@@ -86,7 +98,10 @@ class Fit:
         adjusted, manifest, fits = self.adjusted, self._manifest, self._marker_fits(survey)
         outcomes = zip(adjusted.missing_m.tolist(), adjusted.settled.tolist(), strict=True)
         at_breaks = {slip.first: outcome for slip, outcome in zip(self._breaks, outcomes, strict=True)}
-        slips = (findings.of_slip(slip, *at_breaks.get(slip.first, (0, True)), survey) for slip in self._progress.slips)
+        every = sorted(
+            self._progress.slips + [s for s in self._breaks if s.witness == "markers"], key=lambda s: s.first
+        )
+        slips = (findings.of_slip(slip, at_breaks[slip.first] if slip.gap else (0, True), survey) for slip in every)
         scaled = adjusted.used.sum() > 1 or self._ruler() is not None
         said = [*filter(None, slips), *self._markers.findings, *findings.of_markers(fits), *self._numbering.findings]
         wheel_mm = None
@@ -106,20 +121,34 @@ class Fit:
 
     def in_doubt(self) -> list[tuple[int, int]]:
         """The first and last steps of each stretch whose length the wheel and the images don't give."""
-        return [(slip.first, slip.last) for slip in self._breaks]
+        return [(slip.first, slip.last) for slip in self._breaks if slip.gap and not slip.gap.timed]
 
     @property
     def _start_m(self) -> float:
         return self._manifest.start.metres
 
-    def _settle(self, corrections: Corrections) -> None:
-        self.adjusted = self._adjust()
+    def _find_jumps(self) -> None:
+        """Markers that agree with each other, and not with those before, show a slip that nothing else saw."""
+        anchors = sorted(enumerate(map(self.anchor, self.surveyed)), key=lambda each: each[1].trigger)
+        for (one, start), (other, end) in pairwise(anchors):
+            missing_m = end.true_m - start.true_m - (end.measured_m - start.measured_m)
+            if missing_m < _JUMP_M or self.adjusted.used[[one, other]].all():
+                continue
+            # The vehicle may have halted at the markers, so the time of their own steps says nothing.
+            if slip := self._progress.room_for(missing_m, slice(int(start.trigger) + 2, int(end.trigger) + 1)):
+                adjusted = self._adjust([*self._breaks, slip])
+                if adjusted.used.sum() >= self.adjusted.used.sum() + 2 and slip.first not in (
+                    s.first for s in self._breaks
+                ):
+                    self.adjusted, self._breaks = adjusted, [*self._breaks, slip]
+
+    def _number(self, corrections: Corrections) -> None:
         ahead_m = self._ahead_m + self.adjusted.added_m
         places_m = self._start_m + self._manifest.sign * ahead_m
         typed = [(ring, places_m[at.trigger] + self._manifest.sign * at.beyond_m) for ring, at in self._markers.rings]
         self._numbering = Numbering(self._lining(ahead_m), corrections, float(places_m[0]), typed)
 
-    def _adjust(self) -> Adjusted:
+    def _adjust(self, breaks: list[Slip]) -> Adjusted:
         wheel, slack = self._manifest.config.wheel, np.zeros(len(self._triggers))
         # The controller says when a count is an estimate, as after it has restarted.
         estimated = np.diff([(each.count_slack * wheel.m_per_count) ** 2 / 3 for each in self._triggers], prepend=0)
@@ -127,7 +156,7 @@ class Fit:
         for slip in self._progress.slips:
             error_m = math.hypot(_MEASURED_SLIP * slip.seen_m, _JOINT_M) if slip.added_m else slip.seen_m
             slack[slip.first : slip.last + 1] += error_m**2 / (slip.last - slip.first + 1)
-        doubts = [Doubt(s.first, s.gap.shares, s.gap.doubt_m, s.gap.ring_m) for s in self._breaks if s.gap]
+        doubts = [Doubt(s.first, s.gap.shares, s.gap.doubt_m, s.gap.ring_m) for s in breaks if s.gap]
         adjustment = Adjustment(self._ahead_m, slack.cumsum(), list(map(self.anchor, self.surveyed)), doubts)
         ruler = self._ruler()
         return (

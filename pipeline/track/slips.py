@@ -20,12 +20,13 @@ _LEAST_M, _LEAST_BINS, _DEVIATIONS = 0.004, 0.6, 4  # a step differs from the wh
 _MOST_NOISE_M = 0.03
 _AGREED_M = 0.02
 _SILENT = 0.02
+_LATE = 1.05
 _JOINED_STEPS = 3
 _DECISIVE = 9  # the χ² by which the joints must prefer one story
 # Without the joints' word, a small and lasting difference is more likely a change of section than slip.
 _SMALL, _LARGE, _LASTING_M = 0.02, 0.25, 15.0
 
-Witness = Literal["images", "joints"]
+Witness = Literal["images", "joints", "markers"]
 
 
 class Slip(msgspec.Struct, frozen=True):
@@ -49,6 +50,7 @@ class Progress:
     ) -> None:
         self.slips: list[Slip] = []
         self._cameras, self._joints, self._wheel_m = cameras, joints, wheel_m
+        self._times_s = times_s
         self._steps_m = steps_m = np.diff(wheel_m, prepend=wheel_m[:1])
         self._added_m = np.zeros(len(wheel_m))
         apart = sum((camera.apart for camera in cameras), np.zeros(len(wheel_m), np.intp))
@@ -59,7 +61,7 @@ class Progress:
         bins_m = [_LEAST_BINS * abs(camera.bin_m) for camera in cameras]
         self._least_m = max(_LEAST_M, *bins_m, min(_DEVIATIONS * noise_m, _MOST_NOISE_M))
         differs_m = np.where(np.abs(seen_m) > self._least_m, seen_m, 0)
-        broken = ~self.checked & (apart >= np.clip(len(cameras), 1, 2)) & (steps_m >= 0)
+        broken = ~self.checked & (apart > 0) & (steps_m >= 0)
         suspect = (differs_m != 0) | broken
         sound = np.diff(suspect.cumsum()[joints.triggers]) == 0
         self._rhythm = rhythm(self._gaps_m(self._added_m)[sound], ring_m)
@@ -83,6 +85,21 @@ class Progress:
     @property
     def ahead_m(self) -> Points:
         return self._ahead_m(self._added_m)
+
+    def room_for(self, missing_m: float, steps: slice) -> Slip | None:
+        """Where among those steps that distance could have gone missing unseen: those that took too long."""
+        steps_m, spans_s = (self._steps_m + self._added_m)[steps], np.diff(self._times_s, prepend=0)[steps].clip(1e-6)
+        if not len(steps_m):
+            return None
+        late_m = (np.median(steps_m / spans_s) * spans_s - _LATE * steps_m).clip(0) * (
+            ~self.checked[steps] & (steps_m >= 0)
+        )
+        if late_m.sum() < missing_m / 2:
+            return None
+        first, last = np.flatnonzero(late_m)[[0, -1]].tolist()
+        shares = late_m[first : last + 1] / late_m.sum()
+        counted_m, gap = float(steps_m[first : last + 1].sum()), Break(0 * shares, shares, missing_m, None)
+        return Slip(steps.start + first, steps.start + last, counted_m, 0, 0, "markers", False, gap)
 
     def _ahead_m(self, added_m: Points) -> Points:
         ahead_m: Points = self._wheel_m + added_m.cumsum()

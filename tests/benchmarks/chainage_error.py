@@ -99,14 +99,16 @@ def measure(seed, folder):
 
 
 def compare_rows(register, truth):
-    """Rows that are a whole true crack, by their size and their place round the ring, even if a ring out along it."""
+    """Rows that are a whole true crack, by their size, width and place round the ring, even if rings out along it."""
     keys = ("chainage_start_m", "chainage_end_m", "round_start_m", "round_end_m")
     found, true = ([row for row in table if row["kind"] == "crack"] for table in (register, truth))
     extents = np.array([[float(row[key]) for key in keys] for row in true])
+    widths_mm = np.array([float(row["width_mm"]) for row in true])
     errors_m, wrong = [], 0
     for row in found:
         misses = [float(row[key]) for key in keys] - extents
         alike = (np.abs(misses[:, 2:]) < 0.01).all(axis=1) & (np.abs(misses[:, 0] - misses[:, 1]) < 0.01)
+        alike &= np.abs(np.log(float(row["width_mm"] or "nan") / widths_mm)) < math.log(1.5)
         if len(same := np.flatnonzero(alike & (np.abs(misses[:, 0]) < 2 * RING_M))) == 1:
             errors_m.append(abs(misses[same[0], :2].mean()))
             wrong += row["ring"] != true[same[0]]["ring"]
