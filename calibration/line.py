@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import msgspec
 
@@ -52,11 +52,14 @@ class _TypedLine(Settings, frozen=True):
 def load_line(path: Path | None) -> Line:
     if path is None:
         return Line()
-    table = read_toml(path)
+    if not (table := read_toml(path)):
+        raise InputError(f"{path} is empty. Give the line's notation or equations, or leave out --line.")
     if isinstance(table.get("equation"), dict):
         raise InputError(f"{path}: write [[equation]], with double brackets, above each equation's keys.")
     if isinstance(style := table.get("notation"), str):
-        table["notation"] = style.strip().casefold().replace("meters", "metres")
+        table["notation"] = compact(style).casefold().replace("meters", "metres")
+        if table["notation"] not in get_args(Style):
+            raise InputError(f"{path}: there is no notation {style!r}. Use one of {', '.join(get_args(Style))}.")
     typed = convert(table, _TypedLine, path)
     return Line(_notation(typed, path), typed.ring_numbers, typed.ring_pitch_m)
 

@@ -34,10 +34,11 @@ class MarkerList:
 
     def read(self, path: Path, line: Notation) -> list[ListedMarker]:
         """A list may be the whole line's, so a name that wasn't typed on this run is passed over."""
-        rows = read_table(path, ("chainage",), _COLUMNS)
+        if not (rows := read_table(path, ("chainage",), _COLUMNS)):
+            raise InputError(f"{path} lists no marker. Add a line for each, or forget an earlier list with --reset.")
         listed = [self._marker(row, line) for row in rows]
         usable = [each for each in listed if each.by != "marker" or compact(each.given) in self._typed]
-        if listed and not usable:
+        if not usable:
             raise rows[0].error(
                 f"nobody typed {listed[0].given!r} on this run, nor any other marker listed. "
                 "Use the names as typed, or add a column wheel or seen."

@@ -45,7 +45,8 @@ def typed_ring(text: str) -> int | None:
 
 def ring_number(text: str) -> int | None:
     """Where a ring is expected, the number alone will do."""
-    return typed_ring(f"R{compact(text).removeprefix('RING').removeprefix('R').removesuffix('.0')}")
+    plain = re.sub(r"(?<=\d)[.,](?:(?=\d{3}$)|0$)", "", compact(text))  # as a spreadsheet may have formatted it
+    return typed_ring(f"R{plain}" if plain.isdecimal() else plain)
 
 
 class Markers:

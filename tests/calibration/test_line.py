@@ -92,6 +92,8 @@ def test_a_bare_number_that_the_line_cannot_settle_names_the_choices(line, style
     ("text", "message"),
     [
         (LONG.replace("[[equation]]", "[equation]"), "double brackets"),
+        ("", "is empty"),
+        ('notation = "miles"', "Use one of plus, k-m"),
         (LONG + SHORT, "equation #2: K1+195.000 isn't past the equation before"),
         (LONG.replace("K1+200", "soon"), "equation #1: 'soon' isn't a chainage"),
         (LONG.replace("ahead", "forward"), "unknown key `forward`"),

@@ -142,6 +142,7 @@ def test_a_marker_list_stretches_the_run_and_giving_it_twice_changes_nothing(dem
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("chainage,seen\n", "lists no marker"),
         ("chainage\nK12+305\n", "line 2: nothing ties it to the run"),
         ("chainage,seen\nK12+305,K13+305\n", "line 2: seen: K13.305 isn't on the run, which is from K12.300"),
         ("chainage,marker\nK12+305,M1\n", "nobody typed 'M1' on this run"),
