@@ -54,7 +54,6 @@ class Bridger:
         self._spans_s = _spans_s(times_s)
         self._forward = np.flatnonzero(checked & (steps_m > 0))
         self._least_m = np.where(broken, np.maximum(reach_m - steps_m, 1e-3), 0)
-        self._gaps_m = np.diff(steps_m.cumsum()[joints.triggers] + joints.ahead_m)
         self._mostly_matched = checked.sum() >= _MOSTLY_MATCHED * (checked | broken).sum()
 
     def bridge(self, steps: slice) -> Break | None:
@@ -68,13 +67,17 @@ class Bridger:
         if by_clock_m.sum() < least_m.sum() / 2 or not (steady or self._mostly_matched):
             return None
         shares, doubt_m = by_clock_m / by_clock_m.sum(), _DOUBT * float(max(by_clock_m.sum(), least_m.sum()))
-        gaps = np.searchsorted(self._joints.triggers, np.arange(steps.start, steps.stop)) - 1
-        if not (rhythm := self._rhythm) or gaps[broken].min() < 0 or gaps[broken].max() >= len(self._gaps_m):
+        rolling, rhythm = steady and by_clock_m.max() <= _LIKELY_HALT_M, self._rhythm
+        likely_m, guessed_m = by_clock_m if rolling else least_m, self._steps_m.copy()
+        guessed_m[steps] += likely_m
+        joints = self._joints.in_step(guessed_m.cumsum(), rhythm) if rhythm else self._joints
+        gaps_m = joints.gaps_m(self._steps_m.cumsum())
+        gaps = np.searchsorted(joints.triggers, np.arange(steps.start, steps.stop)) - 1
+        if not rhythm or gaps[broken].min() < 0 or gaps[broken].max() >= len(gaps_m):
             return Break(0 * shares, shares, doubt_m, None)
-        rolling = steady and by_clock_m.max() <= _LIKELY_HALT_M
-        added_m = self._by_joints(np.where(broken, gaps, -1), by_clock_m if rolling else least_m, least_m, rhythm)
+        added_m = _by_joints(np.where(broken, gaps, -1), gaps_m, likely_m, least_m, rhythm)
         on_time = rolling and np.abs(added_m - by_clock_m).max() <= _ON_TIME * rhythm.pitch_m
-        if not on_time and (np.abs(rhythm.misses_m(self._gaps_m[gaps[broken]])) <= rhythm.slack_m).all():
+        if not on_time and (np.abs(rhythm.misses_m(gaps_m[gaps[broken]])) <= rhythm.slack_m).all():
             added_m *= 0  # Nothing but the missing overlap is against the wheel.
         if on_time and by_clock_m.max() <= _NO_HALT_M:
             return Break(added_m, shares, _TIMED_DOUBT * rhythm.pitch_m, rhythm.pitch_m, timed=True)
@@ -87,16 +90,17 @@ class Bridger:
         sides_taken = [side for side in sides if len(side)] or [self._forward[first:last]]
         return [float(np.median(self._steps_m[side] / self._spans_s[side])) for side in sides_taken]
 
-    def _by_joints(self, gaps: NDArray[np.intp], likely_m: Points, least_m: Points, rhythm: Rhythm) -> Points:
-        """What makes each gap between joints whole rings. `gaps` has the one that each broken step is in."""
-        added_m = np.zeros(len(gaps))
-        for gap in np.unique(gaps[gaps >= 0]):
-            within = gaps == gap
-            part_m, wanted_m = -self._gaps_m[gap] % rhythm.pitch_m, likely_m[within].sum()
-            fewest = math.ceil((least_m[within].sum() / 2 - rhythm.slack_m - part_m) / rhythm.pitch_m)
-            rings = max(round((wanted_m - part_m) / rhythm.pitch_m), fewest)
-            added_m[within] = (part_m + rings * rhythm.pitch_m) * likely_m[within] / wanted_m
-        return added_m
+
+def _by_joints(gaps: NDArray[np.intp], gaps_m: Points, likely_m: Points, least_m: Points, rhythm: Rhythm) -> Points:
+    """What makes each gap between joints whole rings. `gaps` has the one that each broken step is in."""
+    added_m = np.zeros(len(gaps))
+    for gap in np.unique(gaps[gaps >= 0]):
+        within = gaps == gap
+        part_m, wanted_m = -gaps_m[gap] % rhythm.pitch_m, likely_m[within].sum()
+        fewest = math.ceil((least_m[within].sum() / 2 - rhythm.slack_m - part_m) / rhythm.pitch_m)
+        rings = max(round((wanted_m - part_m) / rhythm.pitch_m), fewest)
+        added_m[within] = (part_m + rings * rhythm.pitch_m) * likely_m[within] / wanted_m
+    return added_m
 
 
 def unseen_slips(

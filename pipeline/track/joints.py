@@ -14,6 +14,7 @@ from rig.events import Frame
 
 SAME_JOINT_M = 0.15
 
+_STRAY = 0.1  # of a ring
 _TYPICAL_SPREAD_M, _LEAST_SPREAD_M = 0.015, 0.002
 _FITS, _MOST_FIT = 0.26, 0.75  # the share of a ring by which a gap may miss, and the share of gaps that must fit
 
@@ -23,6 +24,18 @@ class Sightings(msgspec.Struct, frozen=True):
 
     triggers: NDArray[np.intp]
     ahead_m: Points
+
+    def gaps_m(self, places_m: Points) -> Points:
+        """From each to the next, with the vehicle at those places."""
+        return np.diff(places_m[self.triggers] + self.ahead_m)
+
+    def in_step(self, places_m: Points, rhythm: "Rhythm") -> "Sightings":
+        """Without any that is out of step with two neighbours that are in step, as a cable over the crown is."""
+        gaps_m, slack_m = self.gaps_m(places_m), max(rhythm.slack_m, _STRAY * rhythm.pitch_m)
+        out, across = (np.abs(rhythm.misses_m(each)) > slack_m for each in (gaps_m, gaps_m[:-1] + gaps_m[1:]))
+        kept = np.ones(len(self.triggers), bool)
+        kept[1:-1] = ~(out[:-1] & out[1:] & ~across)
+        return Sightings(self.triggers[kept], self.ahead_m[kept])
 
 
 class Rhythm(msgspec.Struct, frozen=True):

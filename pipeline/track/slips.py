@@ -63,8 +63,10 @@ class Progress:
         differs_m = np.where(np.abs(seen_m) > self._least_m, seen_m, 0)
         broken = ~self.checked & (apart > 0) & (steps_m >= 0)
         suspect = (differs_m != 0) | broken
+        self._rhythm = rhythm(self._gaps_m(self._added_m)[np.diff(suspect.cumsum()[joints.triggers]) == 0], ring_m)
+        if self._rhythm:
+            self._joints = joints = joints.in_step(self._ahead_m(differs_m), self._rhythm)
         sound = np.diff(suspect.cumsum()[joints.triggers]) == 0
-        self._rhythm = rhythm(self._gaps_m(self._added_m)[sound], ring_m)
         reach_m = min((camera.reach_m for camera in cameras), default=0)
         bridger = Bridger(steps_m + differs_m, times_s, self.checked, broken, reach_m, joints, self._rhythm)
         for steps in _stretches(suspect):
@@ -111,7 +113,7 @@ class Progress:
         self.slips.append(Slip(steps.start, steps.stop - 1, wheel_m, seen_m, added_m, witness, silent, gap))
 
     def _gaps_m(self, added_m: Points) -> Points:
-        return np.diff(self._ahead_m(added_m)[self._joints.triggers] + self._joints.ahead_m)
+        return self._joints.gaps_m(self._ahead_m(added_m))
 
     def _believed(self, steps: slice, differs_m: Points, has_holes: bool) -> bool:
         if self._rhythm and not has_holes:

@@ -133,6 +133,14 @@ def test_markers_put_right_a_dead_encoder_that_the_clock_gets_whole_rings_wrong(
     assert 5 < run.worst_m(survey) < survey.track.errors_m[-1]
 
 
+@pytest.mark.parametrize("percent", [3, 30])
+@pytest.mark.parametrize("false_m", [16.5, 16.9, 18.2])
+def test_a_false_joint_within_a_slip_does_not_mislead(percent, false_m):
+    run = MadeUp(30, slip=[slip(15.2, 5, percent)])
+    run.joints_m = np.sort(np.append(run.joints_m, false_m))
+    assert run.worst_m(run.fit()[0]) < 0.01
+
+
 def test_with_no_joints_a_dead_encoder_moves_nothing_but_the_uncertainty_holds_it():
     run = MadeUp(40, slip=[slip(15.2, 5, 100)])
     no_joints(run)
