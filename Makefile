@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 TORCH := torch==2.13.0
+TENSORRT_BINDINGS := 10.3.0 11.4.0.106
 
 .PHONY: demo test lint benchmark
 
@@ -17,7 +18,8 @@ lint: .venv/.all
 	$(BIN)/lint-imports
 
 benchmark: .venv/.all
-	$(BIN)/python tests/benchmarks/throughput.py
+	$(BIN)/pip install --quiet --editable '.[benchmark]'
+	$(BIN)/python -m tests.benchmarks.speed
 
 .venv/.base: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
@@ -32,4 +34,8 @@ benchmark: .venv/.all
 		|| { $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend cpu '$(TORCH)'; } \
 		|| echo 'No CPU build of torch can be had, so the usual one is installed.'
 	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,cluster,dev]'
+	for version in $(TENSORRT_BINDINGS); do \
+		$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/tensorrt-bindings/$$version \
+			tensorrt-cu12-bindings==$$version || echo "The calls can't be checked against TensorRT $$version."; \
+	done
 	touch $@

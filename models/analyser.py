@@ -14,8 +14,6 @@ from models.scanning import Scan
 from models.tracing import Candidates, draw_mask, trace
 from models.verdict import is_look_alike
 
-_JUDGES_SAY = 0.6
-
 
 class Analyser:
     """Make it, use it and close it in one thread."""
@@ -48,9 +46,7 @@ class Analyser:
             return Findings([], [box for box in scan.boxes if box.kind in (*AREAS, *FITTINGS, "crack")])
         boxes, decision = [box for box in scan.boxes if box.kind in (*AREAS, *FITTINGS)], self._preset.decision
         candidates = Candidates(scan.marks)
-        logits = candidates.logits
-        if self._judge and candidates.lengths:
-            logits = logits + _JUDGES_SAY * (self._judge.logits(image, candidates) - logits)
+        logits = self._judge.logits(image, candidates) if self._judge else candidates.logits
         traced = trace(candidates, logits, decision)
         cracks = [crack for crack in traced if crack.confidence >= decision.sure or not is_look_alike(crack, boxes)]
         return Findings(cracks, boxes)

@@ -13,8 +13,8 @@ from models.runtimes.interface import Runtime
 DEFAULT_THRESHOLD = 0.5
 MID_GREY = 128
 
-_UNLIT_LEVEL = 25
-_SAMPLES_PER_PX = 4
+UNLIT_LEVEL = 25
+SAMPLES_PER_PX = 4
 _MOST_CANDIDATES = 200
 _SAME_BOX_IOU = 0.5
 _SAME_THING_SHARE = 0.6
@@ -44,33 +44,39 @@ class BoxFinder:
         manifest = self.manifest
         small = shrink(image, manifest.tiling.max_px, manifest.tiling.multiple)
         # A frame whose flash failed would pass for one great wet patch.
-        if cv2.mean(small)[0] < _UNLIT_LEVEL:
+        if cv2.mean(small)[0] < UNLIT_LEVEL:
             return []
         self.runtime.input(manifest.input_shape(*small.shape))[0] = (small ^ MID_GREY).view(np.int8)
-        cells = self.runtime.run()[0]
-        if cells.shape[1:] != (4 + len(manifest.classes),):
-            raise ModelInputError(f"{manifest.name}: `classes` doesn't suit its network. Correct its manifest.")
-        limits = np.array(image.shape[::-1] * 2, np.float32)
-        corners = np.clip(cells[:, :4] * (limits / (small.shape[::-1] * 2)), 0, limits).astype(np.float32)
-        solid = (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
-        # A cell has one box, so it speaks for one class: that of a joint may well pass through seepage.
-        likeliest, confidences = cells[:, 4:].argmax(axis=1), cells[:, 4:].max(axis=1)
-        found = []
-        for index, kind in enumerate(manifest.classes):
-            least = manifest.class_thresholds.get(kind, DEFAULT_THRESHOLD) if threshold is None else threshold
-            near = np.flatnonzero(solid & (likeliest == index) & (confidences >= least * _NEARLY_AS_SURE))
-            order = near[np.argsort(-confidences[near])[:_MOST_CANDIDATES]]
-            found += _merge(kind, corners[order], confidences[order], least)
-        return sorted(found, key=lambda box: -box.confidence)
+        return boxes_in(manifest, self.runtime.run()[0], image.shape, small.shape, threshold)
+
+
+def boxes_in(
+    manifest: Manifest, cells: Corners, shape: tuple[int, ...], small: tuple[int, ...], threshold: float | None = None
+) -> list[Box]:
+    """From the network's output for an image of that shape, shrunk to `small`."""
+    if cells.shape[1:] != (4 + len(manifest.classes),):
+        raise ModelInputError(f"{manifest.name}: `classes` doesn't suit its network. Correct its manifest.")
+    limits = np.array(shape[::-1] * 2, np.float32)
+    corners = np.clip(cells[:, :4] * (limits / (small[::-1] * 2)), 0, limits).astype(np.float32)
+    solid = (corners[:, 2:] - corners[:, :2] > 1).all(axis=1)
+    # A cell has one box, so it speaks for one class: that of a joint may well pass through seepage.
+    likeliest, confidences = cells[:, 4:].argmax(axis=1), cells[:, 4:].max(axis=1)
+    found = []
+    for index, kind in enumerate(manifest.classes):
+        least = manifest.class_thresholds.get(kind, DEFAULT_THRESHOLD) if threshold is None else threshold
+        near = np.flatnonzero(solid & (likeliest == index) & (confidences >= least * _NEARLY_AS_SURE))
+        order = near[np.argsort(-confidences[near])[:_MOST_CANDIDATES]]
+        found += _merge(kind, corners[order], confidences[order], least)
+    return sorted(found, key=lambda box: -box.confidence)
 
 
 def shrink(image: Grey, max_px: int, multiple: int = 1) -> Grey:
     """Sides are stretched to the nearest multiple, because padding would draw an edge like that of a wet patch."""
     scale = min(1, max_px / max(image.shape))
     width, height = (max(round(side * scale / multiple), 1) * multiple for side in image.shape[::-1])
-    if scale < 1 / _SAMPLES_PER_PX:
+    if scale < 1 / SAMPLES_PER_PX:
         # Averaging is quick only by a whole factor.
-        image = np.asarray(cv2.resize(image, (width * _SAMPLES_PER_PX, height * _SAMPLES_PER_PX)), np.uint8)
+        image = np.asarray(cv2.resize(image, (width * SAMPLES_PER_PX, height * SAMPLES_PER_PX)), np.uint8)
     return np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 

@@ -58,9 +58,7 @@ class CrackFinder:
             return
         if self.manifest.input != "local-contrast" or out.dtype != np.int8:
             raise ModelInputError(f"{self.manifest.name}: `input` doesn't suit its network. Correct its manifest.")
-        local_contrast(image, out[0, :height, :width])
-        out[0, height:] = 0
-        out[0, :, width:] = 0
+        local_contrast(image, out[0])
 
     def _run(self, height: int, width: int) -> NDArray[Any]:
         manifest = self.manifest

@@ -1,4 +1,4 @@
-"""A second look at each candidate, by a network that sees it straightened."""
+"""A second look at each doubtful line, by a network that sees it straightened."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 from models.images import Grey
 from models.manifest import Manifest
 from models.runtimes.interface import Runtime
-from models.strips import CELL_ROWS, WIDTH, cut_strips
+from models.strips import CELL_ROWS, WIDTH, Strips, cut_strips
 from models.tracing import Candidates
 
 _ROWS = 1024
+# A path this long and this sure is passed over. Shorter ones include pen strokes that the crack model is sure of.
+_PLAIN_PX, _PLAIN_LOGIT = 200, 4.0
 
 
 class Judge:
@@ -18,8 +20,17 @@ class Judge:
         self._runtime = runtime
 
     def logits(self, image: Grey, candidates: Candidates) -> NDArray[np.float32]:
-        """For each of their points."""
-        strips = cut_strips(image, candidates.points, candidates.lengths)
+        """For each of their points, the mean of its logit and the judge's."""
+        lengths, logits = np.array(candidates.lengths, int), candidates.logits.copy()
+        owners = np.repeat(np.arange(len(lengths)), lengths)
+        doubtful = (lengths <= _PLAIN_PX) | (np.bincount(owners, logits, len(lengths)) <= _PLAIN_LOGIT * lengths)
+        if doubtful.any():
+            judged = doubtful[owners]
+            strips = cut_strips(image, candidates.points[judged], lengths[doubtful].tolist())
+            logits[judged] = (logits[judged] + self._verdicts(strips)) / 2
+        return logits
+
+    def _verdicts(self, strips: Strips) -> NDArray[np.float32]:
         margin = self._manifest.tiling.margin_px
         padded, kept, cells = np.pad(strips.contrast, [(margin, _ROWS), (0, 0)]), margin // CELL_ROWS, []
         for start in range(0, len(strips.contrast), _ROWS - 2 * margin):

@@ -41,12 +41,9 @@ class SparseFinder:
         return image.size >= OWN_PLAN_PX and max(image.shape) <= 2 * self._manifest.tiling.max_px
 
     def marks(self, image: Grey, threshold: float) -> Marks:
-        height, width = image.shape
         multiple = self._manifest.tiling.multiple
         request = self._trunk((1, *(-(-side // multiple) * multiple for side in image.shape)))
-        contrast = request.get_input_tensor().data[0]
-        local_contrast(image, contrast[:height, :width])
-        contrast[height:] = contrast[:, width:] = 0
+        local_contrast(image, request.get_input_tensor().data[0])
         *features, gate = request.infer(share_outputs=True).to_tuple()
         wanted = self._opened(gate[0, 0], image.shape)
         done = np.pad(np.zeros_like(wanted[1:-1, 1:-1]), 1, constant_values=True)

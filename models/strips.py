@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from models.contrast import _DARKEST_MEAN, LEVELS
+from models.contrast import DARKEST_MEAN, LEVELS
 from models.images import Grey
 from models.skeleton import Indices
 
@@ -54,5 +54,5 @@ def cut_strips(image: Grey, points: NDArray[np.int32], lengths: Sequence[int]) -
     for rows in (slice(top, top + _MOST_ROWS) for top in range(0, len(grey), _MOST_ROWS)):
         cv2.remap(image, xs[rows], ys[rows], cv2.INTER_LINEAR, grey[rows], cv2.BORDER_REFLECT)
     mean = cv2.blur(cv2.reduce(grey, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F), (1, _MEAN_ROWS))
-    ratio = cv2.convertScaleAbs(grey * (LEVELS / np.maximum(mean, _DARKEST_MEAN)))
+    ratio = cv2.convertScaleAbs(grey * (LEVELS / np.maximum(mean, DARKEST_MEAN)))
     return Strips((np.asarray(ratio, np.uint8) ^ LEVELS).view(np.int8), np.flatnonzero(step == within))

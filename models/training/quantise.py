@@ -27,7 +27,7 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
     enlargers = [node for node in nodes if node.op_type == "Resize"]
     cast = next(node for node in nodes if node.op_type == "Cast" and node.input[0] == graph.input[0].name)
     weights[convolutions[0].input[1]] = weights[convolutions[0].input[1]] / _INPUT_STEP
-    steps = _calibrate(source, {node.input[0] for node in convolutions[1:] + enlargers}, batches)
+    steps = calibrate(source, {node.input[0] for node in convolutions[1:] + enlargers}, batches)
     steps |= {node.output[0]: steps[node.input[0]] for node in enlargers}
     rewritten = []
 
@@ -63,7 +63,7 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
     return model
 
 
-def _calibrate(source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]) -> dict[str, float]:
+def calibrate(source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]) -> dict[str, float]:
     """The size of one level for each of those activations."""
     names = sorted(tensors)
     probe = onnx.ModelProto()

@@ -60,7 +60,7 @@ class Bench:
         self.config_path = folder / "rig.toml"
         self._profile = Profile(scenario.speed)
         base = read_toml(setup.config) if setup.config else {} if scenario.job == "ramp" else SMALL_RIG
-        table = _merged(base, scenario.rig)
+        table = _merged(_anchored(base, setup.config) if setup.config else base, scenario.rig)
         config = resolve_config(table, setup.config or Path(scenario.name))
         names = [camera.name for camera in config.cameras]
         if unknown := sorted((setup.real | scenario.camera.keys()) - {*names, "controller", "encoder", "flash"}):
@@ -132,6 +132,17 @@ def _bench_camera(config: RigConfig, index: int, scenario: Scenario) -> BenchCam
     camera = config.cameras[index]
     table = {"serial": f"BENCH{index + 1}", "width": camera.width, "height": camera.height}
     return convert(table | scenario.camera.get(camera.name, {}), BenchCamera, Path(scenario.name))
+
+
+def _anchored(table: Any, path: Path) -> Any:
+    """The bench writes its rig.toml in another folder, so the files that this one names need their full paths."""
+    if isinstance(table, list):
+        return [_anchored(each, path) for each in table]
+    if not isinstance(table, dict):
+        return table
+    named = {key: value for key, value in table.items() if key in ("calibration", "lens") and isinstance(value, str)}
+    within = {key: _anchored(value, path) for key, value in table.items()}
+    return within | {key: str(path.absolute().parent / name) for key, name in named.items()}
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

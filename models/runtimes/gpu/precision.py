@@ -12,7 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from models.errors import ModelInputError
 from models.manifest import Model
 from models.runtimes.gpu.graphs import Graph
-from models.training.quantise import _calibrate
+from models.training.quantise import calibrate
 
 _CONVOLUTIONS = ("Conv", "ConvTranspose")
 # These stay in FP16 between convolutions. The first kind have only data for inputs, and the second take settings too.
@@ -100,7 +100,7 @@ def quantised(model: onnx.ModelProto, inputs: Iterable[NDArray[Any]]) -> onnx.Mo
         )
 
     sources = {node.input[0] for node in model.graph.node if is_dense(node)}
-    steps = _calibrate(model, sources, inputs) if sources else {}
+    steps = calibrate(model, sources, inputs) if sources else {}
     rounded: dict[str, str] = {}
     for node in model.graph.node:
         if not is_dense(node):

@@ -6,8 +6,8 @@ They round wherever OpenCV does, so that the networks see what they were trained
 import cv2
 import numpy as np
 
-from models.boxes import _SAMPLES_PER_PX
-from models.contrast import _DARKEST_MEAN, LEVELS
+from models.boxes import SAMPLES_PER_PX
+from models.contrast import DARKEST_MEAN, LEVELS
 from models.runtimes.gpu.graphs import Graph
 
 Size = tuple[int, int]  # height and width
@@ -23,14 +23,14 @@ def contrast(graph: Graph, frames: str, size: Size) -> str:
     mean = _average(graph, _sample(graph, frames, sampled), sampled, coarse)
     mean = graph.op("Pad", mean, [0, 0, _BLUR // 2, _BLUR // 2] * 2, mode="reflect")
     mean = graph.op("Round", graph.op("AveragePool", mean, kernel_shape=[_BLUR, _BLUR]))
-    mean = _sample(graph, graph.op("Max", mean, float(_DARKEST_MEAN)), size)
+    mean = _sample(graph, graph.op("Max", mean, float(DARKEST_MEAN)), size)
     ratio = graph.op("Round", graph.op("Div", graph.op("Mul", frames, float(LEVELS)), mean))
     return graph.op("Sub", graph.op("Min", ratio, 255.0), float(LEVELS))
 
 
 def shrunken(graph: Graph, frames: str, size: Size, small: Size, max_px: int) -> str:
-    if max_px / max(size) < 1 / _SAMPLES_PER_PX:
-        size = (small[0] * _SAMPLES_PER_PX, small[1] * _SAMPLES_PER_PX)
+    if max_px / max(size) < 1 / SAMPLES_PER_PX:
+        size = (small[0] * SAMPLES_PER_PX, small[1] * SAMPLES_PER_PX)
         frames = _sample(graph, frames, size)
     return _average(graph, frames, size, small)
 

@@ -64,17 +64,6 @@ class GpuScanner:
         self._stack.close()
 
     def _boxes(self, reading: Reading, size: tuple[int, ...], small: Size) -> list[boxes.Box]:
-        """As the second half of `BoxFinder.boxes`."""
-        if not self._preset.context or reading.cells is None or reading.level < boxes._UNLIT_LEVEL:
+        if not self._preset.context or reading.cells is None or reading.level < boxes.UNLIT_LEVEL:
             return []
-        manifest, limits = self._preset.context.manifest, np.array(size[::-1] * 2, np.float32)
-        corners = np.clip(reading.cells[:, :4] * (limits / (small[::-1] * 2)), 0, limits).astype(np.float32)
-        kinds, confidences = reading.cells[:, 4:].argmax(axis=1), reading.cells[:, 4:].max(axis=1)
-        kinds[(corners[:, 2:] - corners[:, :2] <= 1).any(axis=1)] = -1
-        found = []
-        for index, kind in enumerate(manifest.classes):
-            least = manifest.class_thresholds.get(kind, boxes.DEFAULT_THRESHOLD)
-            near = np.flatnonzero((kinds == index) & (confidences >= least * boxes._NEARLY_AS_SURE))
-            order = near[np.argsort(-confidences[near])[: boxes._MOST_CANDIDATES]]
-            found += boxes._merge(kind, corners[order], confidences[order], least)
-        return sorted(found, key=lambda box: -box.confidence)
+        return boxes.boxes_in(self._preset.context.manifest, reading.cells, size, small)

@@ -95,7 +95,8 @@ def _logits(graph: Graph, model: Model, contrast: str, size: Size) -> str:
     manifest, cell = model.manifest, model.manifest.cell
     below, beside = (-side % manifest.tiling.multiple for side in size)
     height, width = size[0] + below, size[1] + beside
-    cells = _network(graph, model, graph.op("Pad", contrast, [0, 0, 0, 0, below, beside]), manifest.logit_step)
+    padded = graph.op("Pad", contrast, [0, 0, 0, 0, below, beside], mode="edge")
+    cells = _network(graph, model, padded, manifest.logit_step)
     cells = graph.op("Reshape", cells, [-1, height // cell, width // cell, cell, cell])
     pixels = graph.op("Reshape", graph.op("Transpose", cells, perm=[0, 1, 3, 2, 4]), [-1, height, width])
     return graph.op("Slice", pixels, [0, 0], size, [1, 2])

@@ -38,7 +38,7 @@ def linenet():
 
 def contrast(image, multiple=32):
     out = np.zeros([-(-side // multiple) * multiple for side in image.shape], np.int8)
-    local_contrast(image, out[: image.shape[0], : image.shape[1]])
+    local_contrast(image, out)
     return out[None]
 
 

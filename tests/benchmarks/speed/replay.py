@@ -36,9 +36,7 @@ def report(inputs, scale):
             f"\nreplay, {name}: {rates} frames/s, or {rate / scale:.1f} scaled; {max(overheads):.1f} s to start and end"
         )
         print(f"  {command.memory_mb:.0f} MB in all; compressed {HEIGHT * WIDTH / size:.1f} : 1; {command.shares()}")
-        print(
-            f"  On one core: decoding {decode_ms:.0f} ms, analysis {analyse_ms:.0f} ms, of it scanning {scan_ms:.0f}"
-        )
+        print(f"  On one core: decoding {decode_ms:.0f} ms, analysis {analyse_ms:.0f} ms, of it scanning {scan_ms:.0f}")
         print(f"  The floor, of decoding and scanning alone: {1000 * cores() / (decode_ms + scan_ms):.1f} frames/s")
         # The U-Nets take no notice of what a frame shows.
         for index in range({"rendered": 4, "photographs": 2, "dense": 1}[name]):
