@@ -3,16 +3,35 @@
 import time
 from collections import deque
 
-from pipeline.graph.messages import Analysing, Message, Published, Recorded, Stored
+import msgspec
+
+from pipeline.console.finds import Finds, severe_words
+from pipeline.graph.messages import Analysing, Message, Published, Recorded, Stop, Stored, Written
 from pipeline.register.records import Revised
 from pipeline.register.result import Summary
-from rig.events import Alarm, Flaw, Loss, Motion, Trigger
+from rig.events import Alarm, Flaw, Loss, Motion, RateLimit, Trigger, TriggersEnded
 from rig.run.account import gaps
 from rig.run.manifest import Manifest
 
+SEVERE = "severe_crack"
+
+
+class CameraTally(msgspec.Struct):
+    """`last_recorded` and `last_lost` are trigger numbers. `size_bytes` is what its latest frame took on disk."""
+
+    lost: int = 0
+    poor: int = 0
+    last_recorded: int | None = None
+    last_lost: int = -1
+    size_bytes: int = 0
+
+    @property
+    def losing(self) -> bool:
+        return self.last_lost > (-1 if self.last_recorded is None else self.last_recorded)
+
 
 class Tally:
-    """One thread counts. Others may read the plain fields, and take from `notices`."""
+    """One thread counts. Others may read the plain fields, and add to `notices`, which only grows."""
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
@@ -24,42 +43,63 @@ class Tally:
         self.speed_kmh = 0.0
         self.losses: list[Loss] = []
         self.flaws: list[Flaw] = []
-        self.rows: set[str] = set()
+        self.pace_kmh = 0.0  # how fast the triggers come, which for a replay is all the speed that there is
+        self.stopped = False
+        self.written_bytes = 0
+        self.cameras = [CameraTally() for _ in manifest.config.cameras]
+        self.rates: list[RateLimit] = []
+        self.finds = Finds(manifest.grades)
         self.backends: set[str] = set()
         self.failures: list[str] = []
-        self.notices: deque[Alarm] = deque(maxlen=1000)
+        self.notices: list[Alarm] = []
+        self.raised_at: dict[Alarm, int] = {}  # the encoder count
+        self._paces: deque[tuple[float, int]] = deque(maxlen=24)
         self._motion: deque[Motion] = deque(maxlen=6)
         self._first_s = self._last_s = 0.0
 
     def see(self, message: Message) -> None:
         match message:
             case Trigger():
-                self._first_s = self._first_s or time.monotonic()
-                self.triggers = message.number + 1
-                self.count = self.count if self._motion else message.count
+                self._trigger(message)
             case Motion():
                 self._move(message)
             case Recorded():
                 self.recorded += 1
                 self.uncertain += message.frame.uncertain
+                self.cameras[message.frame.camera].last_recorded = message.frame.trigger.number
+            case Written():
+                self.written_bytes += message.size_bytes
+                self.cameras[message.frame.camera].size_bytes = message.size_bytes
             case Loss():
                 self.losses.append(message)
+                self.cameras[message.camera].lost += 1
+                self.cameras[message.camera].last_lost = message.trigger.number
             case Flaw():
                 self.flaws.append(message)
+                self.cameras[message.camera].poor += 1
+            case RateLimit() if message not in self.rates:
+                self.rates.append(message)
+            case Stop() | TriggersEnded():
+                self.stopped = True
             case Stored():
                 self.analysed += 1
                 self._last_s = time.monotonic()
             case Revised():
-                kept = set() if message.whole else self.rows.difference(message.retired)
-                self.rows = kept.union(defect.row.id for defect in message.defects)
+                for row in self.finds.revise(message):
+                    self.notices.append(Alarm(SEVERE, row.id, severe_words(row), time.monotonic_ns()))
             case Published():
                 self._last_s = time.monotonic()
             case Analysing():
                 self.backends = self.backends | {message.backend}
             case Alarm():
+                self.raised_at[message] = self.count
                 self.notices.append(message)
                 if message.kind in ("failed", "disk_full") and message.text not in self.failures:
                     self.failures.append(message.text)
+
+    @property
+    def rows(self) -> set[str]:
+        return self.finds.rows
 
     @property
     def expected(self) -> int:
@@ -89,6 +129,16 @@ class Tally:
         """The encoder count at a moment just after the latest report."""
         since_s = min((time_ns - self._motion[-1].time_ns) / 1e9, 1) if self._motion else 0
         return self.count + self.manifest.config.wheel.counts(self.speed_kmh / 3.6 * since_s)
+
+    def _trigger(self, trigger: Trigger) -> None:
+        now_s = time.monotonic()
+        self._first_s = self._first_s or now_s
+        self.triggers = trigger.number + 1
+        self.count = self.count if self._motion else trigger.count
+        self._paces.append((now_s, trigger.count))
+        then_s, count = self._paces[0]
+        if now_s - then_s > 0.2:  # the first few come all at once
+            self.pace_kmh = (trigger.count - count) * self.manifest.config.wheel.m_per_count / (now_s - then_s) * 3.6
 
     def _move(self, motion: Motion) -> None:
         self._motion.append(motion)

@@ -1,17 +1,28 @@
-"""Runs a job at the terminal: its status line, Ctrl-C, and what is said at the end."""
+"""Runs a job for its user: its status in the terminal and on the console, Ctrl-C, and what is said at the end."""
 
+import shlex
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
+from calibration.chainage import read_chainage
+from calibration.errors import InputError
+from pipeline.cli import markers, serving
 from pipeline.cli.progress import showing
+from pipeline.cli.wording import coverage_lines, status_lines
+from pipeline.console.board import Board
+from pipeline.console.status import Order, Outcome
+from pipeline.coverage.proof import Coverage, Rerun, coverage
 from pipeline.errors import JobError
 from pipeline.graph.messages import Stop
 from pipeline.job import Job
-from pipeline.register.result import Summary
+from pipeline.register.result import Result, Summary
 from rig.events import Alarm
 
 _GAPS_SHOWN = 10
@@ -19,55 +30,72 @@ _GAPS_SHOWN = 10
 
 def attend(job: Job, triggers: int | None = None) -> Summary:
     """`triggers` is how many there will be, where that is known."""
-    tally = job.tally
+    board, said = Board(job, triggers, partial(_mark, markers.Keyboard(job))), 0
+    serving.settings()["board"] = board
+    serving.show(board)
 
     def notices() -> Iterator[str]:
-        while tally.notices:
-            alarm = tally.notices.popleft()
+        nonlocal said
+        for alarm in job.tally.notices[said:]:
+            said += 1
             yield alarm.text if alarm.active else f"Cleared: {alarm.kind.replace('_', ' ')}, {alarm.device}"
 
-    with showing(lambda: _status(job, triggers), notices), _stopping_on_signals(job):
+    with showing(lambda: "\n".join(status_lines(board.status())), notices), _stopping_on_signals(job):
         return job.run(triggers)
 
 
 def report(job: Job, summary: Summary) -> None:
-    """Says how the job went, and fails if it wasn't completed."""
+    """Says how the job went, here and on the console, and fails if it wasn't completed."""
     line = f"{summary.frames_recorded} of {summary.frames_expected} frames"
     line += f" recorded in {job.plan.run}" if job.plan.records else " read"
     if job.plan.result:
         line += f", {summary.frames_analysed} analysed"
         line += f" at {summary.frames_per_s:g} frames/s on {summary.backend}" if summary.frames_analysed else ""
+    proof = _proof(job, summary)
+    if board := serving.settings().get("board"):
+        board.outcome = Outcome(f"{line}.", summary.problems, replace(proof, holes=[]), serving.stays())
+        if serving.stays():
+            serving.stay_until(board.closed)
     click.echo(f"{line}.")
-    if summary.frames_uncertain:
-        click.echo(f"{summary.frames_uncertain} frames could belong to a neighbouring trigger.")
     for label, stretches in (("Gap", summary.gaps), ("Poorly imaged", summary.poorly_imaged)):
         for stretch in stretches[:_GAPS_SHOWN]:
             click.echo(f"{label}: {stretch}")
         if stretches[_GAPS_SHOWN:]:
             click.echo(f"{label}: {len(stretches) - _GAPS_SHOWN} more, which `tunnelrig verify` lists.")
+    for text in coverage_lines(proof):
+        click.secho(text, bold=text.startswith("Run again"))
     if job.plan.result:
         click.echo(f"Rows in {job.plan.result}/register.csv: {len(job.tally.rows)}")
+        click.echo(f"For the map and review: tunnelrig view {shlex.quote(job.plan.result)}")
     if summary.problems:
         more = f" (and {len(summary.problems) - 1} more)" if summary.problems[1:] else ""
         raise JobError(summary.problems[0] + more)
 
 
-def _status(job: Job, triggers: int | None) -> str:
-    tally, manifest = job.tally, job.tally.manifest
-    if not job.supervisor.started:
-        return "Starting"
-    parts = [manifest.start.notation.write(manifest.metres(tally.count))]
-    if job.plan.live:
-        parts.append(f"{tally.speed_kmh:.1f} km/h")
-    of = f" of {triggers * len(manifest.config.cameras)}" if triggers else ""
-    parts.append(f"{tally.recorded}{of} frames")
-    if tally.losses:
-        parts.append(f"{len(tally.losses)} lost")
+def _proof(job: Job, summary: Summary) -> Coverage:
+    """With no analysis there are no shares, and the stretches to run again are those that recording knows of."""
     if job.plan.result:
-        behind_m = (tally.recorded - tally.analysed) / len(manifest.config.cameras) * manifest.config.trigger.pitch_m
-        parts += [f"analysis {behind_m:.0f} m behind" if job.plan.live else f"{tally.analysed} analysed"]
-        parts += [f"rows: {len(tally.rows)}"]
-    return " | ".join(parts)
+        with closing(Result.open(Path(job.plan.result))) as result:
+            return coverage(result)
+    reruns = [
+        Rerun(gap.chainage_start, gap.chainage_end, gap.chainage_start_m, gap.chainage_end_m, [reason])
+        for what, gaps in (("missed", summary.gaps), ("poorly imaged", summary.poorly_imaged))
+        for gap in gaps
+        for reason in [f"{gap.camera} {what}: {gap.cause}"]
+    ]
+    uncertain = summary.frames_uncertain
+    remarks = [f"{uncertain} frames could belong to a neighbouring trigger."] if uncertain else []
+    return Coverage(0, 0, 0, 0, 0, 0, 0, [], sorted(reruns, key=lambda rerun: rerun.start_m), remarks)
+
+
+def _mark(keyboard: markers.Keyboard, order: Order) -> None:
+    """On the page the button says which is meant, so a note is never taken for a marker or for `stop`."""
+    text = order.text.strip()
+    if order.action == "marker":
+        read_chainage(text)
+    elif order.action == "note" and not text:
+        raise InputError("The note is empty.")
+    keyboard.take("" if order.action == "fix" else text if order.action == "marker" else f'"{text}"')
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Progress on the terminal: a line that rewrites itself or, in a log, a new one every few seconds."""
+"""Progress on the terminal: lines that rewrite themselves or, in a log, a new one every few seconds."""
 
 import sys
 import threading
@@ -68,7 +68,7 @@ def _log(status: Callable[[], str], notices: Callable[[], Iterable[str]], finish
         for notice in notices():
             click.echo(notice, err=True)
         if time.monotonic() >= due and not finished.is_set():
-            click.echo(status(), err=True)
+            click.echo(status().replace("\n", " | "), err=True)
             due = time.monotonic() + _LOG_PERIOD_S
 
 

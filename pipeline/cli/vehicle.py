@@ -1,5 +1,6 @@
 """The commands for the real vehicle, and for the bench that stands in for it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from pipeline.cli import options, placing, serving
 @options.out("DIR", "Gets DIR/run and DIR/result.")
 @click.option("--length", type=options.Quantity(0.01, 1e6), metavar="M", help="Stop by itself after this far.")
 @click.option("--record-only", is_flag=True, help="Leave the analysis for a replay.")
+@click.option("--wait", is_flag=True, help="Wait for Preflight and Start on the console, and keep it up after Stop.")
 @options.analysis
 @serving.options
 def run(
@@ -21,44 +23,23 @@ def run(
     out: Path,
     length: float | None,
     record_only: bool,
+    wait: bool,
     model: str | None,
     backend: str | None,
     **place: Any,
 ) -> None:
     """Record and analyse a live run, until Ctrl-C."""
-    from pipeline.cli import markers
-    from pipeline.cli.attending import attend, report
-    from pipeline.graph.messages import Message, Stop
-    from pipeline.graph.plan import Devices, Plan
-    from pipeline.job import Job
-    from pipeline.preflight.verdict import measured_rates
-    from rig.events import Trigger
-    from rig.picture import read_baseline
+    from pipeline.cli.driving import drive
+    from pipeline.cli.waiting import wait_for_crew
 
     rig = options.rig_config(config)
-    manifest = placing.manifest(rig, place)
-    plan = Plan(
-        run=str(out / "run"),
-        devices=Devices("rig.vehicle:RealVehicle"),
-        records=True,
-        live=True,
-        result=None if record_only else str(out / "result"),
-        analysis=options.overridden(rig.analysis, model=model, backend=backend),
-        rates=measured_rates(config),
-        baseline=read_baseline(config),
-    )
-
-    def stop_at_length(message: Message) -> None:
-        if length and isinstance(message, Trigger) and message.count >= rig.wheel.counts(length):
-            job.supervisor.send(Stop())
-
-    with Job(plan, manifest) as job:
-        click.echo(placing.echo(manifest))
-        click.echo(markers.HELP)
-        job.watchers.append(stop_at_length)
-        markers.Keyboard(job).listen()
-        summary = attend(job)
-    report(job, summary)
+    analysis = None if record_only else options.overridden(rig.analysis, model=model, backend=backend)
+    go = partial(drive, rig, config, out, length, analysis)
+    if wait:
+        given = {"config": config, "out": out, "length": length, "model": model, "backend": backend}
+        wait_for_crew(rig, place, out, [f"--{key}={value}" for key, value in given.items() if value], go)
+    else:
+        go(place, "")
 
 
 @click.command()
@@ -90,23 +71,38 @@ def cameras(producer: Path, write: Path | None) -> None:
 @click.option("--speed", type=options.Quantity(0, 1000), default=1, show_default=True, metavar="KMH", help="Planned.")
 @click.option("--override", metavar="REASON", help="Accept poor pictures. The reason is logged.")
 @click.option("--save-baseline", is_flag=True, help="Keep these pictures' quality as the standard for later checks.")
+@click.option("--json", "as_json", is_flag=True, help="Print each check, and then the verdict, as a line of JSON.")
+@options.analysis
 def preflight(
-    config: Path | None, out: Path, length: float, speed: float, override: str | None, save_baseline: bool
+    config: Path | None,
+    out: Path,
+    length: float,
+    speed: float,
+    override: str | None,
+    save_baseline: bool,
+    as_json: bool,
+    **analysis: str | None,
 ) -> int:
     """Check the vehicle, and say GO or NO-GO. It fires the flashes."""
+    import msgspec
+
     from pipeline.preflight import verdict as checks
 
     if config is None and Path("rig.toml").exists():
         config = Path("rig.toml")
     request = checks.Request(out, length / 1000, speed, override and override.strip(), save_baseline)
-    verdict = checks.preflight(options.rig_config(config), config, request, lambda check: click.echo(str(check)))
-    failed = dict.fromkeys(check.device for check in verdict.checks if check.status == "NO-GO")
-    click.echo(f"\nHighest safe speed: {verdict.speeds[0]}.")
+    rig, written = options.rig_config(config), msgspec.json.encode if as_json else str
+    rig = options.overridden(rig, analysis=options.overridden(rig.analysis, **analysis))
+    verdict = checks.preflight(rig, config, request, lambda check: click.echo(written(check)))
+    if as_json:
+        click.echo(written(verdict))
+        return 0 if verdict.go else 1
+    click.echo(f"\n{verdict.speed_words}")
     if verdict.speeds[1:]:
         click.echo(f"Next: {verdict.speeds[1]}.")
     if save_baseline:
         click.echo("The baseline is saved." if verdict.go else "No baseline is saved until all is well.")
-    click.secho("GO" if verdict.go else f"NO-GO: {', '.join(failed)}", fg="green" if verdict.go else "red", bold=True)
+    click.secho(str(verdict), fg="green" if verdict.go else "red", bold=True)
     return 0 if verdict.go else 1
 
 

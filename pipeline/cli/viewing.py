@@ -1,5 +1,64 @@
-"""The command that opens a result in the console."""
+"""The commands that open a result in the console, and export what was decided there."""
+
+from pathlib import Path
 
 import click
 
-COMMANDS: tuple[click.Command, ...] = ()
+from pipeline.cli import options, serving
+
+_moved_run = click.option("--run", type=options.FOLDER, metavar="RUN", help="Where the run is, if it has moved.")
+
+
+@click.command()
+@click.argument("result", type=options.FOLDER)
+@_moved_run
+@serving.where
+def view(result: Path, run: Path | None) -> None:
+    """Show a result's map, coverage and register in the console, for review, until Ctrl-C."""
+    import signal
+    from contextlib import closing, suppress
+
+    import msgspec
+
+    from pipeline.console.board import title
+    from pipeline.console.server import Server
+    from pipeline.console.status import Reply, Status
+    from pipeline.machine import cores
+    from pipeline.register.result import Result
+    from rig.run.manifest import read_manifest
+
+    with closing(Result.open(result, run)) as opened:
+        job = f"view {read_manifest(opened.run()).id}"
+        status = Status(job=job, title=title(result), phase="viewing", run=str(opened.run()), result=str(result))
+    reply = msgspec.json.encode(Reply(status))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        address = serving.announce()
+        server = Server(lambda _: reply, address.token, cores())
+        server.prepare(result)
+        click.echo("Each decision is saved as it is made. Press Ctrl-C to end.", err=True)
+        server.run(address.socket)
+
+
+@click.command()
+@click.argument("result", type=options.FOLDER)
+@options.out("DIR", "The new set.")
+@_moved_run
+def labels(result: Path, out: Path, run: Path | None) -> None:
+    """Export review decisions as a LabelMe set for `model train`. Rejections become hard negatives."""
+    from contextlib import closing
+
+    from pipeline.cli.progress import counting
+    from pipeline.register.result import Result
+    from pipeline.review.decisions import Review
+    from pipeline.review.labelling import export_labels, marked_frames
+
+    with (
+        closing(Result.open(result, run)) as opened,
+        counting("Cropped", len(marked_frames(Review(opened))), "frames") as advance,
+    ):
+        exported = export_labels(opened, out, advance)
+    click.echo(f"{exported} are in {out}.")
+
+
+COMMANDS = (view, labels)

@@ -7,7 +7,7 @@ import msgspec
 Status = Literal["OK", "NOTE", "OVERRIDDEN", "NO-GO"]
 
 
-class Check(msgspec.Struct, frozen=True):
+class Check(msgspec.Struct, frozen=True, tag="check"):
     """A failure's `text` names the fix. Only a judgement of a picture's quality `may_override`."""
 
     device: str

@@ -25,13 +25,21 @@ class Request(msgspec.Struct, frozen=True):
     save_baseline: bool
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class Verdict(msgspec.Struct, frozen=True, tag="verdict"):
     time: datetime
     go: bool
     override: str | None
     checks: list[Check]
     speeds: list[SpeedLimit]
     recording_rates: list[RateLimit]
+
+    @property
+    def speed_words(self) -> str:
+        return f"Highest safe speed: {self.speeds[0]}."
+
+    def __str__(self) -> str:
+        failed = dict.fromkeys(check.device for check in self.checks if check.status == "NO-GO")
+        return "GO" if self.go else f"NO-GO: {', '.join(failed)}"
 
 
 def preflight(config: RigConfig, path: Path | None, request: Request, on_check: Callable[[Check], None]) -> Verdict:

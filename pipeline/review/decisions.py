@@ -69,13 +69,13 @@ class Review:
         self._apply(at)
 
     @cached_property
-    def _survey(self) -> Survey:
+    def survey(self) -> Survey:
         return self._result.survey()
 
     def _match(self) -> None:
         from pipeline.review.matching import Matcher  # SciPy is slow to import, and most results have no decision
 
-        matcher = Matcher(self.proposed, self._survey)
+        matcher = Matcher(self.proposed, self.survey)
         for name, decision in self._decisions.items():
             same = self.index.get(decision.row.id)
             unchanged = same is not None and fingerprint(self.proposed[same]) == name
@@ -90,7 +90,7 @@ class Review:
         if row.kind != "crack":
             row = replace(row, width_mm=None, width_max_mm=None, width_low_mm=None, width_high_mm=None, grade=None)
         elif said.gauged_mm:
-            row = replace(row, gauged_mm=said.gauged_mm, grade=self._survey.manifest.grades.of(said.gauged_mm))
+            row = replace(row, gauged_mm=said.gauged_mm, grade=self.survey.manifest.grades.of(said.gauged_mm))
         self.defects[at] = replace(defect, row=row)
 
 

@@ -1,0 +1,47 @@
+"""`run --wait`: the console comes first, and the crew starts the run from it."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipeline.cli import placing, serving
+from pipeline.console.gate import Gate
+from pipeline.errors import JobError, describe, is_bad_input
+from rig.config import RigConfig
+from rig.run.manifest import require_free
+
+
+def wait_for_crew(
+    rig: RigConfig,
+    place: dict[str, Any],
+    out: Path,
+    preflight: Sequence[str],
+    drive: Callable[[dict[str, Any], str], None],
+) -> None:
+    """`drive` makes the run, from a place and with a first note. If that can't start, the crew may try again."""
+    if serving.settings()["no_console"]:
+        raise click.UsageError("--wait needs the console. Leave out --no-console.", click.get_current_context())
+    require_free(out / "run")
+
+    def understand(start: str, direction: str) -> str:
+        return placing.echo(placing.manifest(rig, place | {"start": start, "direction": direction}))
+
+    gate, failure = Gate(out, place["start"], place["direction"], understand, preflight), ""
+    serving.settings()["stay"] = True
+    while True:
+        serving.show(gate)
+        click.echo(f"{gate.readiness.understood}\nWaiting for Preflight and Start on the console.")
+        if (order := gate.wait(click.echo, failure)).action == "close":
+            click.echo("Closed from the console. Nothing was recorded.")
+            return
+        ready = gate.readiness
+        note = "" if ready.go else f"Started without a GO: {order.text.strip()}"
+        try:
+            drive(place | {"start": ready.start, "direction": ready.direction}, note)
+            return
+        except Exception as error:
+            if (out / "run").exists() or not (is_bad_input(error) or isinstance(error, JobError)):
+                raise
+            click.echo(failure := f"The run didn't start. {describe(error)}", err=True)

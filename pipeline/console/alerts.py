@@ -1,0 +1,58 @@
+"""The state of each alarm. It is kept with the job, so every page sees the same, and closing one loses nothing."""
+
+from collections import deque
+
+from msgspec.structs import replace
+
+from pipeline.console.finds import close_up
+from pipeline.console.status import Alert
+from pipeline.tally import SEVERE, Tally
+from pipeline.track.survey import Survey
+
+_REMARKS = ("marker", "stopping")  # notices that need no acknowledgement
+_SHOWN = 40
+
+
+class Alerts:
+    """It reads the tally's notices when asked, which costs the job's own thread nothing."""
+
+    def __init__(self, tally: Tally, survey: Survey) -> None:
+        self.remarks: deque[str] = deque(maxlen=5)
+        self._tally = tally
+        self._survey = survey
+        self._alerts: dict[tuple[str, str], Alert] = {}
+        self._read = 0
+
+    def current(self) -> list[Alert]:
+        """The most pressing first: a fault is losing frames now, but a crack will wait."""
+        self._catch_up()
+        ranked = sorted(self._alerts.values(), key=_rank)[:_SHOWN]
+        severe = self._tally.finds.severe
+        return [replace(each, find=close_up(severe[each.device])) if each.kind == SEVERE else each for each in ranked]
+
+    def acknowledge(self, numbers: list[int]) -> None:
+        """By number, so that one raised since the page was drawn isn't silenced unseen."""
+        for key, alert in self._alerts.items():
+            if alert.number in numbers:
+                self._alerts[key] = replace(alert, acknowledged=True)
+
+    def _catch_up(self) -> None:
+        tally = self._tally
+        for alarm in tally.notices[self._read :]:
+            self._read += 1
+            key = (alarm.kind, alarm.device)
+            if alarm.kind in _REMARKS:
+                self.remarks.append(alarm.text)
+            elif alarm.active:
+                where = self._survey.write(tally.manifest.metres(tally.raised_at.get(alarm, tally.count)))
+                self._alerts[key] = Alert(self._read, alarm.kind, alarm.device, alarm.text, where)
+            elif key in self._alerts:
+                self._alerts[key] = replace(self._alerts[key], active=False)
+
+
+def is_fault(alert: Alert) -> bool:
+    return alert.active and alert.kind != SEVERE
+
+
+def _rank(alert: Alert) -> tuple[bool, bool, int]:
+    return not is_fault(alert), alert.acknowledged, -alert.number

@@ -1,0 +1,40 @@
+// The newest defects. One comes in only when the others have their pictures, so in a rush the worst are shown.
+
+import { closeUpUrl } from "../api.js";
+import { $, make, set, write } from "../dom.js";
+import { capital, clock, count, millimetres } from "../words.js";
+import { forget, isSettled, wish } from "./pictures.js";
+
+const CARDS = 6;
+const cards = new Map();
+let shown = new Set();
+
+function admit(find) {
+  const card = make("li", {}, make("img", { alt: "Close-up" }), make("p", {}, make("strong"), make("span")));
+  wish(card.firstChild, closeUpUrl(find, 256, 192), "find");
+  $("#finds").prepend(card);
+  cards.set(find.row.id, card);
+  shown.add(find.row.id);
+  if (cards.size > CARDS) {
+    const [[name, oldest]] = cards;
+    forget(oldest.firstChild);
+    URL.revokeObjectURL(oldest.firstChild.src);
+    oldest.remove();
+    cards.delete(name);
+  }
+}
+
+export function showFinds({ finds, gauges, alerts }) {
+  write($("#finds-title"), gauges?.rows ? `New defects · ${count(gauges.rows)} in all` : "New defects");
+  shown = new Set(finds.map((find) => find.row.id).filter((name) => shown.has(name)));
+  const waiting = finds.filter((find) => !shown.has(find.row.id) && !cards.has(find.row.id));
+  waiting.sort((a, b) => (b.row.width_mm ?? 0.5) - (a.row.width_mm ?? 0.5));
+  const settled = [...cards.values()].every((card) => isSettled(card.firstChild));
+  waiting.slice(0, Math.max(CARDS - cards.size, Number(settled))).forEach(admit);
+  for (const { row } of finds.filter((find) => cards.has(find.row.id))) {
+    const card = cards.get(row.id);
+    set(card, { className: alerts.some((alert) => alert.find?.row.id === row.id) ? "severe" : "" });
+    write(card.querySelector("strong"), `${capital(row.kind)} ${millimetres(row.width_mm)}`);
+    write(card.querySelector("span"), `${row.chainage_start}${row.clock === null ? "" : ` · ${clock(row.clock)}`}`);
+  }
+}

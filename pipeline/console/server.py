@@ -1,0 +1,216 @@
+"""The console's web server. Its loop only passes requests on: to the job, the desk's thread or the picture threads."""
+
+import asyncio
+import gc
+import socket
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import cv2
+import msgspec
+import numpy as np
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from calibration.errors import InputError
+from pipeline.console.desk import Desk, Ruling
+from pipeline.console.guard import Guard
+from pipeline.console.status import Order
+from pipeline.coverage.proof import Coverage, coverage
+from pipeline.errors import describe
+from pipeline.machine import reuse_large_buffers
+from pipeline.mosaic.reducing import ReducedFrames, halved
+from pipeline.register.result import Result
+from rig.devices import Pixels
+
+T = TypeVar("T")
+Metres = Annotated[float, msgspec.Meta(ge=-1e8, le=1e8)]
+Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
+
+_LOOK = msgspec.json.encode(Order("look"))
+_JPEG_QUALITY = 92
+_CAMERA_PX = 512
+
+
+class _Folders(msgspec.Struct, frozen=True):
+    run: str | None
+    result: str | None
+
+
+class _Reply(msgspec.Struct, frozen=True):
+    status: _Folders
+
+
+class _Size(msgspec.Struct, frozen=True):
+    width: Side
+    height: Side
+
+
+class _Picture(_Size, frozen=True):
+    along: Metres
+    round: Metres
+    m_per_px: Annotated[float, msgspec.Meta(ge=1e-7, le=1e4)]
+    tile: bool = False
+
+
+class _Shot(msgspec.Struct, frozen=True):
+    camera: Annotated[int, msgspec.Meta(ge=0)]
+    trigger: int
+
+
+class _Stretch(msgspec.Struct, frozen=True):
+    start: Metres
+    end: Metres
+    ticks: Annotated[int, msgspec.Meta(ge=1, le=200)]
+
+
+class Server:
+    """`ask` takes an Order to the job and returns its Reply, both as JSON."""
+
+    def __init__(self, ask: Callable[[bytes], bytes], token: str, picture_threads: int) -> None:
+        self._ask = ask
+        self._token = token
+        self._asking, self._reading, self._proving = (ThreadPoolExecutor(1) for _ in range(3))
+        self._painting = ThreadPoolExecutor(picture_threads)
+        self._folders = _Folders(None, None)
+        self._desk, self._frames = lru_cache(1)(Desk), lru_cache(1)(ReducedFrames)
+        self._coverage = lru_cache(1)(_coverage)
+
+    def prepare(self, result: Path) -> None:
+        """Reads what the map needs first, while the user reaches for the link."""
+        self._reading.submit(lambda: self._desk(result).register())
+        self._reading.submit(lambda: self._desk(result).mosaic().overview(1, 1))
+
+    def run(self, listener: socket.socket) -> None:
+        cv2.setNumThreads(1)
+        reuse_large_buffers()
+        gc.set_threshold(200_000)  # by default, collecting takes half of the time to read a long register
+        gets = (self.status, self.revision, self.register, self.extent, self.window, self.detail, self.coverage)
+        routes = [Route(f"/api/{each.__name__}", each) for each in (*gets, self.picture, self.overview, self.camera)]
+        routes += [
+            Route(f"/api/{each.__name__}", each, methods=["POST"]) for each in (self.order, self.rule, self.export)
+        ]
+        page = Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+        failures = (InputError, msgspec.DecodeError, OSError, sqlite3.Error, Exception)
+        app = Starlette(routes=[*routes, page], exception_handlers=dict.fromkeys(failures, _refusal))
+        guarded = Guard(app, self._token, listener.getsockname()[1])
+        config = uvicorn.Config(
+            guarded, lifespan="off", ws="none", log_config=None, access_log=False, proxy_headers=False
+        )
+        config.timeout_graceful_shutdown = 1
+        uvicorn.Server(config).run([listener])
+
+    async def status(self, _: Request) -> Response:
+        return await self._relay(_LOOK)
+
+    async def order(self, request: Request) -> Response:
+        return await self._relay(msgspec.json.encode(msgspec.json.decode(await request.body(), type=Order)))
+
+    async def revision(self, _: Request) -> Response:
+        return _json(await self._at_desk(Desk.revision))
+
+    async def register(self, _: Request) -> Response:
+        return _json(await self._at_desk(Desk.register))
+
+    async def extent(self, _: Request) -> Response:
+        return _json(await self._at_desk(Desk.extent))
+
+    async def window(self, request: Request) -> Response:
+        asked = _query(request, _Stretch)
+        return _json(await self._at_desk(lambda desk: desk.window(asked.start, asked.end, asked.ticks)))
+
+    async def detail(self, request: Request) -> Response:
+        return _json(await self._at_desk(lambda desk: desk.detail(request.query_params.get("id", ""))))
+
+    async def rule(self, request: Request) -> Response:
+        ruling = msgspec.json.decode(await request.body(), type=Ruling)
+        return _json(await self._at_desk(lambda desk: desk.rule(ruling)))
+
+    async def export(self, _: Request) -> Response:
+        return _json(await self._at_desk(Desk.export))
+
+    async def coverage(self, _: Request) -> Response:
+        folder, revision = await self._folder("result"), await self._at_desk(Desk.revision)
+        return _json(await _on(self._proving, lambda: self._coverage(folder, revision)))
+
+    async def picture(self, request: Request) -> Response:
+        asked, mosaic = _query(request, _Picture), await self._at_desk(Desk.mosaic)
+        low = np.array([asked.along, asked.round])
+        return await self._jpeg(lambda: mosaic.picture(low, asked.m_per_px, asked.width, asked.height, asked.tile))
+
+    async def overview(self, request: Request) -> Response:
+        size, mosaic = _query(request, _Size), await self._at_desk(Desk.mosaic)
+        return await self._jpeg(lambda: mosaic.overview(size.width, size.height))
+
+    async def camera(self, request: Request) -> Response:
+        """Read back from the run, so a tile shows what is really on disk."""
+        shot, run = _query(request, _Shot), await self._folder("run")
+
+        def read() -> Pixels:
+            if (image := self._frames(run).read(shot.camera, shot.trigger)) is None:
+                raise InputError("The run has no such frame.")
+            while image.shape[1] > _CAMERA_PX:
+                image = halved(image)
+            return image
+
+        return await self._jpeg(read)
+
+    async def _relay(self, order: bytes) -> Response:
+        reply = await _on(self._asking, lambda: self._ask(order))
+        self._folders = msgspec.json.decode(reply, type=_Reply).status
+        return Response(reply, media_type="application/json")
+
+    async def _folder(self, name: str) -> Path:
+        if getattr(self._folders, name) is None:
+            await self._relay(_LOOK)
+        if (folder := getattr(self._folders, name)) is None:
+            raise InputError(f"This job has no {name} to show.")
+        return Path(folder)
+
+    async def _at_desk(self, work: Callable[[Desk], T]) -> T:
+        folder = await self._folder("result")
+        return await _on(self._reading, lambda: work(self._desk(folder)))
+
+    async def _jpeg(self, paint: Callable[[], Pixels]) -> Response:
+        """It says what it cost, so that a live page can ration its pictures."""
+
+        def encode() -> Response:
+            began = time.thread_time()
+            encoded = cv2.imencode(".jpg", paint(), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()
+            cost = {"Server-Timing": f"cpu;dur={(time.thread_time() - began) * 1000:.1f}"}
+            return Response(encoded, media_type="image/jpeg", headers=cost)
+
+        return await _on(self._painting, encode)
+
+
+def _coverage(folder: Path, _revision: int) -> Coverage:
+    with closing(Result.open(folder)) as result:
+        return coverage(result)
+
+
+async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await asyncio.wrap_future(threads.submit(work))
+
+
+def _query(request: Request, shape: type[T]) -> T:
+    return msgspec.convert(dict(request.query_params), shape, strict=False)
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+def _refusal(_: Request, error: Exception) -> Response:
+    if isinstance(error, InputError | msgspec.DecodeError):
+        return Response(str(error), 400, media_type="text/plain")
+    return Response(describe(error), 500, media_type="text/plain")
