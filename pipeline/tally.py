@@ -48,6 +48,7 @@ class Tally:
         self.written_bytes = 0
         self.cameras = [CameraTally() for _ in manifest.config.cameras]
         self.rates: list[RateLimit] = []
+        self.rows: set[str] = set()
         self.finds = Finds(manifest.grades)
         self.backends: set[str] = set()
         self.failures: list[str] = []
@@ -87,6 +88,7 @@ class Tally:
             case Revised():
                 for row in self.finds.revise(message):
                     self.notices.append(Alarm(SEVERE, row.id, severe_words(row), time.monotonic_ns()))
+                self.rows = self.finds.rows
             case Published():
                 self._last_s = time.monotonic()
             case Analysing():
@@ -96,10 +98,6 @@ class Tally:
                 self.notices.append(message)
                 if message.kind in ("failed", "disk_full") and message.text not in self.failures:
                     self.failures.append(message.text)
-
-    @property
-    def rows(self) -> set[str]:
-        return self.finds.rows
 
     @property
     def expected(self) -> int:

@@ -15,7 +15,7 @@ from pipeline.register.measuring import spans
 from pipeline.register.merging import Merger
 from pipeline.register.patch import resample
 from pipeline.register.records import Observation
-from pipeline.register.result import Result
+from pipeline.register.result import Result, Summary
 from pipeline.track.survey import Survey
 from rig.events import Frame, Trigger
 from rig.run.manifest import create_run
@@ -67,6 +67,8 @@ def analyse(result, lines=(), wet=()):
         result.observe(observation := Observation(frame, Findings(cracks, boxes), glimpse=glimpse(image)))
         merger.add(Locator(survey).locate(observation))
     result.revise(merger.revise())
+    frames = len(result.glimpses())
+    result.summarise(Summary(frames, frames, 0, 0, frames, 0, "none", "made up", [], [], []))
     write_all(result)
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 import click
 from msgspec.structs import replace
 
-from calibration.chainage import read_chainage
+from calibration.chainage import Notation, read_chainage
 from calibration.errors import InputError
+from calibration.notations import NoChainageError
 from pipeline.cli import markers, serving
 from pipeline.cli.progress import showing
 from pipeline.cli.wording import coverage_lines, status_lines
@@ -23,6 +24,7 @@ from pipeline.errors import JobError
 from pipeline.graph.messages import Stop
 from pipeline.job import Job
 from pipeline.register.result import Result, Summary
+from pipeline.track.markers import typed_ring
 from rig.events import Alarm
 
 _GAPS_SHOWN = 10
@@ -30,7 +32,8 @@ _GAPS_SHOWN = 10
 
 def attend(job: Job, triggers: int | None = None) -> Summary:
     """`triggers` is how many there will be, where that is known."""
-    board, said = Board(job, triggers, partial(_mark, markers.Keyboard(job))), 0
+    mark = partial(_mark, markers.Keyboard(job), job.tally.manifest.start.notation)
+    board, said = Board(job, triggers, mark), 0
     serving.settings()["board"] = board
     serving.show(board)
 
@@ -53,7 +56,9 @@ def report(job: Job, summary: Summary) -> None:
         line += f" at {summary.frames_per_s:g} frames/s on {summary.backend}" if summary.frames_analysed else ""
     proof = _proof(job, summary)
     if board := serving.settings().get("board"):
-        board.outcome = Outcome(f"{line}.", summary.problems, replace(proof, holes=[]), serving.stays())
+        remarks = [*proof.remarks, *(notice.text for notice in job.tally.notices if notice.kind == "track")]
+        shown = replace(proof, holes=[], remarks=remarks)
+        board.outcome = Outcome(f"{line}.", summary.problems, shown, serving.stays())
         if serving.stays():
             serving.stay_until(board.closed)
     click.echo(f"{line}.")
@@ -88,14 +93,22 @@ def _proof(job: Job, summary: Summary) -> Coverage:
     return Coverage(0, 0, 0, 0, 0, 0, 0, [], sorted(reruns, key=lambda rerun: rerun.start_m), remarks)
 
 
-def _mark(keyboard: markers.Keyboard, order: Order) -> None:
-    """On the page the button says which is meant, so a note is never taken for a marker or for `stop`."""
-    text = order.text.strip()
-    if order.action == "marker":
-        read_chainage(text)
+def _mark(keyboard: markers.Keyboard, line: Notation, order: Order) -> None:
+    """On the page the button says which is meant, so a note that would read as a marker or as `stop` is quoted."""
+    text = "" if order.action == "fix" else order.text.strip()
+    if order.action == "marker" and typed_ring(text) is None:
+        read_chainage(text, line=line)
     elif order.action == "note" and not text:
         raise InputError("The note is empty.")
-    keyboard.take("" if order.action == "fix" else text if order.action == "marker" else f'"{text}"')
+    keyboard.take(f'"{text}"' if order.action == "note" and not _reads_as_note(text, line) else text)
+
+
+def _reads_as_note(text: str, line: Notation) -> bool:
+    try:
+        read_chainage(text, line=line)
+    except InputError as error:
+        return isinstance(error, NoChainageError) and typed_ring(text) is None and text.casefold() != "stop"
+    return False
 
 
 @contextmanager

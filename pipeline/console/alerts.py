@@ -4,12 +4,12 @@ from collections import deque
 
 from msgspec.structs import replace
 
-from pipeline.console.finds import close_up
+from pipeline.console.finds import close_up, severe_words
 from pipeline.console.status import Alert
 from pipeline.tally import SEVERE, Tally
 from pipeline.track.survey import Survey
 
-_REMARKS = ("marker", "stopping")  # notices that need no acknowledgement
+_REMARKS = ("marker", "stopping", "track")  # notices that need no acknowledgement
 _SHOWN = 40
 
 
@@ -27,14 +27,18 @@ class Alerts:
         """The most pressing first: a fault is losing frames now, but a crack will wait."""
         self._catch_up()
         ranked = sorted(self._alerts.values(), key=_rank)[:_SHOWN]
-        severe = self._tally.finds.severe
-        return [replace(each, find=close_up(severe[each.device])) if each.kind == SEVERE else each for each in ranked]
+        return [self._as_it_is_now(each) if each.kind == SEVERE else each for each in ranked]
 
     def acknowledge(self, numbers: list[int]) -> None:
         """By number, so that one raised since the page was drawn isn't silenced unseen."""
         for key, alert in self._alerts.items():
             if alert.number in numbers:
                 self._alerts[key] = replace(alert, acknowledged=True)
+
+    def _as_it_is_now(self, alert: Alert) -> Alert:
+        """Later frames lengthen a crack, and tell its ring."""
+        defect = self._tally.finds.severe[alert.device]
+        return replace(alert, text=severe_words(defect.row), find=close_up(defect))
 
     def _catch_up(self) -> None:
         tally = self._tally

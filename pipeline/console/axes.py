@@ -5,7 +5,7 @@ import math
 import msgspec
 import numpy as np
 
-from calibration.chainage import CHAIN_M, FOOT_M, YARD_M, read_chainage
+from calibration.notations import CHAIN_M, FOOT_M, YARD_M
 from pipeline.track.survey import Survey
 
 _UNIT_M = {"station": FOOT_M, "chains": CHAIN_M, "yards": YARD_M}
@@ -26,14 +26,16 @@ class Ring(msgspec.Struct, frozen=True):
 
 def chainage_ticks(survey: Survey, start_m: float, end_m: float, most: int) -> list[Tick]:
     """At round values as the line writes them, which past a chainage equation aren't round distances."""
-    unit_m = _UNIT_M.get(survey.manifest.start.notation.style, 1.0)
+    notation = survey.manifest.start.notation
+    unit_m = _UNIT_M.get(notation.style, 1.0)
     least = max((end_m - start_m) / most, 0.01) / unit_m
     decade = 10.0 ** math.floor(math.log10(least))
     step_m = next(decade * each for each in (1, 2, 5, 10) if decade * each >= least) * unit_m
     ticks = {}
     for guess_m in np.arange(math.floor(start_m / step_m), math.ceil(end_m / step_m) + 1) * step_m:
-        at_m = guess_m - math.remainder(read_chainage(survey.write(guess_m)).metres, step_m)
-        ticks[survey.write(at_m)] = float(at_m)
+        offsets_m = [0.0, *(each.ahead_m - each.at_m for each in notation.equations if each.at_m <= guess_m)]
+        at_m = float(guess_m) - math.remainder(offsets_m[-1], step_m)
+        ticks[survey.write(at_m)] = at_m
     return [Tick(at_m, label) for label, at_m in ticks.items()]
 
 

@@ -68,7 +68,7 @@ class Desk:
     def __init__(self, folder: Path) -> None:
         self._result = Result.open(folder)
         self._mosaic: Mosaic | None = None
-        self._mosaic_facts: list[object] = []
+        self._mosaic_facts: list[str | None] = []
         self._review_at = self.revision()
 
     def revision(self) -> int:
@@ -77,7 +77,7 @@ class Desk:
 
     def mosaic(self) -> Mosaic:
         """While an analysis goes on, frames are added to it. After a new one or a relocation it is made again."""
-        facts = self._result.database.execute("SELECT * FROM facts ORDER BY name").fetchall()
+        facts = [self._result.fact(name) for name in ("corrections", "track", "summary")]
         if self._mosaic is None or facts != self._mosaic_facts:
             self._mosaic, self._mosaic_facts = Mosaic(self._result), facts
         self._mosaic.footprints.catch_up(self._result)

@@ -62,6 +62,11 @@ def severe_words(row: Row) -> str:
         f"{row.width_mm} mm wide" if row.width_mm else "",
         f"at {row.chainage_start}",
         "" if row.ring is None else f"ring {row.ring}",
-        "" if row.clock is None else f"{row.clock:.1f} o'clock",
+        "" if row.clock is None else "clock {}:{:02}".format(*_hours_and_minutes(row.clock)),
     ]
     return f"Severe crack, grade {row.grade}: {', '.join(filter(None, parts))}."
+
+
+def _hours_and_minutes(clock: float) -> tuple[int, int]:
+    hours, minutes = divmod(round(clock * 60), 60)
+    return hours % 12 or 12, minutes

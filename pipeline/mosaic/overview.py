@@ -39,7 +39,8 @@ class Overview:
         image = self._levels[0]
         while len(image) > 4 * width:
             image = np.asarray(cv2.resize(image, None, fx=1, fy=0.5), np.uint8)
-        return np.ascontiguousarray(averaged(image, height, width).T)
+        fitted = averaged(image, height, min(width, len(image)))
+        return np.asarray(cv2.resize(fitted.T.copy(), (width, height)), np.uint8)
 
     def picture(self, low: Points, m_per_px: float, width: int, height: int) -> Pixels:
         reduction = m_per_px / self._m_per_px

@@ -57,7 +57,7 @@ export async function showCoverage(status, toMap) {
   }
   if (readable) {
     const [proof, extent] = await Promise.all([get("coverage"), get("extent")]);
-    list(proof, status, toMap);
+    list(status.outcome?.coverage ?? proof, status, toMap);
     set($("#coverage-strip"), { hidden: false });
     strip ??= new Strip($("#coverage-strip"), (along) => toMap({ start_m: along, end_m: along }));
     strip.holes = proof.holes;

@@ -101,10 +101,16 @@ async function poll() {
         toast(error.message);
       }
     }
-    if (reply) {
-      take(reply.status);
-    } else if (status) {
-      show();
+    try {
+      if (reply) {
+        take(reply.status);
+      } else if (status) {
+        show();
+      }
+    } catch (error) {
+      // Figures that had silently stopped would pass for live ones.
+      toast(`This page failed to update: ${error.message}. Reload it.`);
+      reportError(error);
     }
     await sleep(["ended", "viewing"].includes(status?.phase) ? IDLE_POLL_MS : POLL_MS);
   }

@@ -4,7 +4,7 @@ import { $, make, set, write } from "./dom.js";
 
 const dialog = $("#question");
 const answer = $("#answer");
-const KEYS = [..."12345", ..."67890", "K", "+", ".", "⌫", "Clear"];
+const KEYS = [..."12345", ..."67890", "R", "+", ".", "⌫", "Clear"];
 
 function press(key) {
   const edited = { "⌫": answer.value.slice(0, -1), Clear: "" };

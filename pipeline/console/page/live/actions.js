@@ -40,7 +40,7 @@ const ACTIONS = {
   preflight: () => order("preflight"),
   override,
   start,
-  marker: () => mark("marker", { title: "Marker", text: "Enter the chainage written on it.", keypad: true }),
+  marker: () => mark("marker", { title: "Marker", text: "Enter its chainage, or a ring such as R1234.", keypad: true }),
   note: () => mark("note", { title: "Note" }),
   stop: () => confirm("stop", "Stop the run?", "It can't be resumed. Analysis finishes first.", "Stop the run"),
   abandon: () => confirm("abandon", "Leave the analysis?", "Every frame is kept, for a replay.", "Leave it"),

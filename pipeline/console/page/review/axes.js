@@ -11,8 +11,7 @@ function roundStep(least) {
   return decade * [1, 2, 5, 10].find((each) => decade * each >= least);
 }
 
-export function drawChainage(context, view, ticks, y) {
-  let free = -Infinity;
+export function drawChainage(context, view, ticks, y, free = -1) {
   context.textAlign = "left";
   for (const { at_m, label } of ticks) {
     const x = Math.round(view.x(at_m));
@@ -78,10 +77,10 @@ export function drawAxes(context, view, { ticks, rings }, clock) {
   context.fillStyle = PANEL;
   context.fillRect(0, 0, view.width, TOP_PX);
   context.fillRect(0, 0, LEFT_PX, view.height);
-  drawChainage(context, view, ticks, 13);
+  drawChainage(context, view, ticks, 13, LEFT_PX - 1);
   drawRings(context, view, rings);
   context.textAlign = "right";
-  for (const { at_m, label } of roundMarks(view, clock)) {
+  for (const { at_m, label } of roundMarks(view, clock).filter((mark) => view.y(mark.at_m) > TOP_PX + 6)) {
     context.fillStyle = QUIET;
     context.fillRect(LEFT_PX - 6, Math.round(view.y(at_m)), 6, 1);
     context.fillStyle = TEXT;

@@ -46,7 +46,7 @@ async function showCloseUp(row) {
 
 export function showDetail(row) {
   const grade = row?.grade ? `, grade ${row.grade}` : "";
-  write($("#detail-title"), row ? `${capital(row.kind)} ${row.id}${grade}` : "Choose a row, or press J");
+  write($("#detail-title"), row ? `${capital(row.kind)} ${row.id}${grade}` : "No defects");
   fill($("#facts"), row ? facts(row) : [], ([name, text]) => [make("dt", {}, name), make("dd", {}, text)]);
   for (const button of document.querySelectorAll(".decide button:not([data-key=u])")) {
     set(button, { disabled: !row || row.gone });

@@ -181,7 +181,7 @@ async function load() {
   made.rows = strip.rows;
   await made.load(await asked[1]);
   chart = made;
-  choose(rows.find((row) => row.id === list.chosen?.id) ?? null, false);
+  choose(rows.find((row) => row.id === list.chosen?.id) ?? list.shown[0] ?? null, false);
   get("coverage").then(({ holes }) => {
     chart.holes = holes;
     strip.holes = holes;
