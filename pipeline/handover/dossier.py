@@ -19,6 +19,7 @@ from rig.run.reader import Run
 
 UNGRADED = "Crack, not graded"
 
+_MOST_FINDINGS = 4
 _GRADE_COLOURS = ("#4c9f70", "#b5a300", "#f08c00")
 _SEVERE_COLOURS = ("#e03131", "#9c1458")
 _OTHER_COLOURS = {UNGRADED: "#495057", "Seepage": "#1c7ed6", "Spalling": "#7048e8"}
@@ -88,6 +89,7 @@ class Dossier:
 
     def facts(self) -> list[tuple[str, str]]:
         manifest, summary, shown = self.survey.manifest, self.summary, self.coverage
+        error_m = summary.track.worst_error_m if summary else None
         frames = (
             summary
             and f"{summary.frames_analysed:,} analysed and {summary.frames_lost:,} lost, of {summary.frames_expected:,}"
@@ -95,6 +97,12 @@ class Dossier:
         return [
             ("Length", f"{shown.end_m - shown.start_m:,.1f} m, run towards {manifest.direction} chainage"),
             ("Imported" if manifest.origin == "imported" else "Recorded", f"{manifest.created:%Y-%m-%d %H:%M} UTC"),
+            (
+                "Chainage",
+                f"within {error_m:.2f} m (90%), if the start and any markers are right"
+                if error_m
+                else "as given, and not checked",
+            ),
             ("Run", manifest.id),
             ("Cameras", f"{len(manifest.config.cameras)}, at {self.m_per_px * 1000:.2f} mm a pixel"),
             ("Frames", frames or "not all analysed"),
@@ -147,6 +155,10 @@ def _cautions(survey: Survey, summary: Summary | None, shown: Coverage) -> list[
         survey.manifest.origin == "simulated"
     )
     cautions += summary.problems if summary else ["The analysis has not finished, so the register is incomplete."]
+    findings = [each.text for each in summary.track.findings] if summary else []
+    cautions += findings[:_MOST_FINDINGS]
+    if more := len(findings[_MOST_FINDINGS:]):
+        cautions.append(f"The result's summary.json has {more} more findings on chainage.")
     if shown.holes:
         cautions.append(
             f"{sum(hole.area_m2 for hole in shown.holes):,.1f} m² of lining was not imaged well. "

@@ -19,6 +19,9 @@ from calibration.grades import Grades
 from pipeline.cli.handing_over import report
 from pipeline.handover import document
 from pipeline.handover.dossier import percent
+from pipeline.register.result import Result
+from pipeline.track.records import Finding, Track, TrackReport
+from pipeline.track.survey import Survey
 from rig.events import Marker
 from rig.run.writer import LogWriter
 from tests.command import refusal, tunnelrig
@@ -193,6 +196,24 @@ def test_a_moved_run_is_found_and_lost_frames_give_no_picture(tmp_path):
 def test_an_unfinished_or_empty_result_is_reported_as_it_is(tmp_path):
     make(result := made_up_result(tmp_path, made_up_manifest(), [], finished=False))
     assert "The analysis has not finished" in pages(result / "report")[0]
+
+
+def test_doubts_about_chainage_reach_the_summary(tmp_path):
+    with closing(Result.open(result := small(tmp_path))) as stored:
+        track = TrackReport(worst_error_m=0.35, findings=[Finding("slip", f"Slip {at}.") for at in range(6)])
+        stored.summarise(replace(stored.summary(), track=track))
+    make(result)
+    assert all(words in pages(result / "report")[0] for words in ("within 0.35 m", "Slip 3.", "2 more findings"))
+
+
+def test_the_maps_number_the_rings(tmp_path, monkeypatch):
+    track = Track(joints_m=[START_M + 1.2 * at for at in range(4)], rings=[41, None, 43])
+    monkeypatch.setattr(Result, "survey", lambda stored: Survey(stored.corrections().manifest, track))
+    make(result := small(tmp_path))
+    assert re.findall(r"R\d+", pages(result / "report")[2]) == ["R41", "R43"]
+    rings = ezdxf.readfile(result / "report/map.dxf").modelspace().query("*[layer=='RINGS']")
+    assert [each.dxf.text for each in rings.query("TEXT")] == ["R41", "R43"]
+    assert len(rings.query("LWPOLYLINE")) == 4
 
 
 def test_the_summary_keeps_to_one_page_and_each_grade_to_its_own_layer(tmp_path):
