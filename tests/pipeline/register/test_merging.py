@@ -179,3 +179,19 @@ def test_flat_images_that_only_abut_still_give_one_row():
     frames = [Frame(camera, Trigger(0, 0, 0), 1000, 1000, shift_m=(0, camera * 0.5)) for camera in range(2)]
     (row,) = register(run, [Observation(frame, Findings([Crack([[(0, 9), (999, 9)]], 0.9)], [])) for frame in frames])
     assert row.length_mm == pytest.approx(1000, abs=2)
+
+
+def test_order_changes_nothing_though_later_frames_undo_bridges():
+    chance, run, observations = np.random.default_rng(2), manifest(), []
+    lines = [wandering(seed, chance.uniform((100, -0.4), (102, 0.4)), 1) for seed in range(25)]
+    for number in range(6):
+        # Each trigger misses other stretches, and is a few millimetres out.
+        cuts = [np.split(line + chance.normal(0, 0.003, 2), np.sort(chance.integers(0, 200, 6))) for line in lines]
+        parts = [part for cut in cuts for part in cut[::2] if len(part) > 1]
+        for seen in photograph(run, parts, stops_m=[0.5 * number]):
+            trigger = replace(seen.frame.trigger, number=number)
+            observations.append(replace(seen, frame=replace(seen.frame, trigger=trigger)))
+    expected = register(run, observations)
+    assert len(expected) > 3
+    for seed in range(3):
+        assert register(run, random.Random(seed).sample(observations, len(observations)), revise_each=True) == expected
