@@ -44,6 +44,7 @@ class Tally:
         self.losses: list[Loss] = []
         self.flaws: list[Flaw] = []
         self.pace_kmh = 0.0  # how fast the triggers come, which for a replay is all the speed that there is
+        self.recorded_count = 0  # the encoder count of the latest frame
         self.stopped = False
         self.written_bytes = 0
         self.cameras = [CameraTally() for _ in manifest.config.cameras]
@@ -68,6 +69,7 @@ class Tally:
                 self.recorded += 1
                 self.uncertain += message.frame.uncertain
                 self.cameras[message.frame.camera].last_recorded = message.frame.trigger.number
+                self.recorded_count = message.frame.trigger.count
             case Written():
                 self.written_bytes += message.size_bytes
                 self.cameras[message.frame.camera].size_bytes = message.size_bytes

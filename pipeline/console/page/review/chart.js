@@ -9,9 +9,15 @@ const TILE_PX = 256;
 const FINGER_PX = 24;
 const SETTLE_MS = 60;
 
-export const viewerLoaded = new Promise((onload, onerror) => {
-  document.head.append(make("script", { src: "openseadragon/openseadragon.min.js", onload, onerror }));
-});
+/** It is large, so it comes after the list and the overview. */
+export async function loadViewer() {
+  if (!globalThis.OpenSeadragon) {
+    await new Promise((onload, fail) => {
+      const onerror = () => fail(new Error("The map didn't load. Press Map to try again."));
+      document.head.append(make("script", { src: "openseadragon/openseadragon.min.js", onload, onerror }));
+    });
+  }
+}
 
 function tileSource({ low, high, m_per_px }) {
   const [width, height] = [0, 1].map((axis) => Math.ceil((high[axis] - low[axis]) / m_per_px));

@@ -3,10 +3,11 @@
 import { get, post } from "../api.js";
 import { $, fill, make, set, toast } from "../dom.js";
 import { ask } from "../question.js";
-import { Chart, viewerLoaded } from "./chart.js";
+import { Chart, loadViewer } from "./chart.js";
 import { legend, useGrades } from "./colours.js";
 import { closeUpMiddle, showDetail } from "./detail.js";
 import { List, widthMm } from "./list.js";
+import { rowsOf } from "./rows.js";
 import { forgetHistory, rule, undo } from "./rulings.js";
 import { Strip } from "./strip.js";
 
@@ -142,23 +143,6 @@ $("#export").onclick = async ({ target }) => {
   target.disabled = false;
 };
 
-function rowsOf({ columns, grades }, tuples, gone) {
-  const severe = new Set(grades.names.slice(grades.names.indexOf(grades.severe_from)));
-  class Row {
-    gone = gone;
-    get severe() {
-      return severe.has(this.grade) && this.review !== "rejected";
-    }
-  }
-  return tuples.map((values) => {
-    const row = new Row();
-    columns.forEach((name, at) => {
-      row[name] = values[at];
-    });
-    return row;
-  });
-}
-
 async function load() {
   const asked = [get("register"), get("extent")];
   const overview = asked[1].then((extent) => strip.load(extent));
@@ -176,7 +160,8 @@ async function load() {
   list.load(rows, rowsOf(register, register.gone, true));
   strip.rows = [...rows].sort((a, b) => (widthMm(a) ?? 0) - (widthMm(b) ?? 0));
   strip.draw();
-  await Promise.all([overview, viewerLoaded]);
+  await overview;
+  await loadViewer();
   const made = chart ?? new Chart((row) => choose(row, false), (start, end) => strip.frame(start, end));
   made.rows = strip.rows;
   await made.load(await asked[1]);
