@@ -16,6 +16,7 @@ from pipeline.preflight.checks import Check
 from pipeline.preflight.verdict import Verdict
 
 _DECODER = msgspec.json.Decoder(Check | Verdict)
+_AFTER: dict[str, Phase] = {"preflight": "checking", "start": "starting", "close": "ended"}
 
 
 class Gate:
@@ -35,7 +36,7 @@ class Gate:
         return Status(job="", title=self._title, phase=self._phase, live=True, readiness=self.readiness)
 
     def obey(self, order: Order) -> None:
-        if self._phase != "waiting" or order.action not in ("place", "preflight", "start", "close"):
+        if self._phase != "waiting" or order.action not in ("place", *_AFTER):
             raise InputError(f"That can't be done now: the run is {self._phase}.")
         if order.action == "place":
             understood = self._understand(order.text, order.direction)
@@ -45,7 +46,7 @@ class Gate:
             raise InputError("Preflight hasn't said GO. To start without it, give a reason, which the run will keep.")
         if order.action == "preflight":
             self.readiness = replace(self.readiness, checks=[], go=None, verdict="", failure="")
-        self._phase = "checking" if order.action == "preflight" else "starting"
+        self._phase = _AFTER[order.action]
         self._orders.put(order)
 
     def wait(self, say: Callable[[str], None], failure: str = "") -> Order:

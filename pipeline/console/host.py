@@ -22,7 +22,7 @@ from pipeline.console.status import Order, Reply, Subject
 _RETRY_S = 1.0
 _OPEN_S = 3.0  # a page that has asked within this time is taken to be open
 _FAREWELL_S = 1.5
-_DELIVERY_S = 0.15
+_DELIVERY_S = 0.3
 
 
 class Host:
@@ -72,14 +72,14 @@ class Host:
 
     def _answer(self, pipe: Connection) -> None:
         while True:
-            reply = answer(self.subject, msgspec.json.decode(pipe.recv_bytes(), type=Order))
-            pipe.send_bytes(msgspec.json.encode(reply))
+            order = msgspec.json.decode(pipe.recv_bytes(), type=Order)
             self._asked_at = time.monotonic()
+            pipe.send_bytes(msgspec.json.encode(reply := _reply(self.subject, order)))
             if reply.status.phase == "ended":
                 self._told_the_end.set()
 
 
-def answer(subject: Subject, order: Order) -> Reply:
+def _reply(subject: Subject, order: Order) -> Reply:
     try:
         if order.action != "look":
             subject.obey(order)
