@@ -56,15 +56,15 @@ class Bridger:
         self._least_m = np.where(broken, np.maximum(reach_m - steps_m, 1e-3), 0)
         self._mostly_matched = checked.sum() >= _MOSTLY_MATCHED * (checked | broken).sum()
 
-    def bridge(self, steps: slice) -> Break | None:
-        """None if no frames are apart there, or if they can't be, for want of time."""
+    def bridge(self, steps: slice, slipping: bool) -> Break | None:
+        """None if no frames are apart there or, unless others show the wheel `slipping`, there was no time to be."""
         broken, least_m = self._broken[steps], self._least_m[steps]
         if not (broken.any() and len(self._forward)):
             return None
         speeds = self._speeds(steps)
         by_clock_m = (max(speeds) * self._spans_s[steps] - self._steps_m[steps]).clip(least_m / 4, _FURTHEST_M) * broken
         steady = len(speeds) == 2 and min(speeds) >= (1 - _STEADY) * max(speeds)
-        if by_clock_m.sum() < least_m.sum() / 2 or not (steady or self._mostly_matched):
+        if not slipping and (by_clock_m.sum() < least_m.sum() / 2 or not (steady or self._mostly_matched)):
             return None
         shares, doubt_m = by_clock_m / by_clock_m.sum(), _DOUBT * float(max(by_clock_m.sum(), least_m.sum()))
         rolling, rhythm = steady and by_clock_m.max() <= _LIKELY_HALT_M, self._rhythm

@@ -66,21 +66,23 @@ class Progress:
         self._rhythm = rhythm(self._gaps_m(self._added_m)[np.diff(suspect.cumsum()[joints.triggers]) == 0], ring_m)
         if self._rhythm:
             self._joints = joints = joints.in_step(self._ahead_m(differs_m), self._rhythm)
-        sound = np.diff(suspect.cumsum()[joints.triggers]) == 0
+        bridged = np.zeros(len(wheel_m), bool)
         reach_m = min((camera.reach_m for camera in cameras), default=0)
         bridger = Bridger(steps_m + differs_m, times_s, self.checked, broken, reach_m, joints, self._rhythm)
         for steps in _stretches(suspect):
-            gap = bridger.bridge(steps)
+            gap = bridger.bridge(steps, abs(float(differs_m[steps].sum())) > _AGREED_M)
+            bridged[steps] = gap is not None
             if gap or self._believed(steps, differs_m[steps], bool(broken[steps].any())):
                 self._added_m[steps] = differs_m[steps] + (gap.added_m if gap else 0)
             if gap or differs_m[steps].any():
                 self._note(steps, float(differs_m[steps].sum()), "images", gap)
         if self._rhythm:
-            gaps_m = np.where(sound, self._gaps_m(self._added_m), np.nan)
+            gaps_m = np.where(np.diff(bridged.cumsum()[joints.triggers]) == 0, self._gaps_m(self._added_m), np.nan)
+            steps_m = steps_m + self._added_m
             for steps, miss_m, added_m in unseen_slips(steps_m, times_s, self.checked, joints, gaps_m, self._rhythm):
                 self._added_m[steps] += added_m
                 self._note(steps, miss_m, "joints")
-        for step in np.flatnonzero(~self.checked & (steps_m < 0)).tolist() if cameras else ():
+        for step in np.flatnonzero(~self.checked & (self._steps_m < 0)).tolist() if cameras else ():
             self._rejoin(step)
         self.slips.sort(key=lambda slip: slip.first)
 

@@ -141,6 +141,17 @@ def test_a_false_joint_within_a_slip_does_not_mislead(percent, false_m):
     assert run.worst_m(run.fit()[0]) < 0.01
 
 
+@pytest.mark.parametrize("blurred", [(22, 25), range(20, 29)])
+def test_light_slip_is_corrected_where_the_overlap_is_too_small_to_match(blurred):
+    run = MadeUp(30, slip=[slip(15.2, 5, 5)])
+    seen = run.landmarks()
+    for at, (frame, marks) in enumerate(seen):
+        if frame.trigger.number in blurred:
+            noise = run.rng.normal(0, 25, len(marks.signature.texture)).astype(np.int8).tobytes()
+            seen[at] = frame, replace(marks, signature=replace(marks.signature, texture=noise))
+    assert run.worst_m(run.fit(seen=seen)[0]) < 0.03
+
+
 def test_with_no_joints_a_dead_encoder_moves_nothing_but_the_uncertainty_holds_it():
     run = MadeUp(40, slip=[slip(15.2, 5, 100)])
     no_joints(run)
