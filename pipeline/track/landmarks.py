@@ -16,7 +16,8 @@ _CAMERAS = 3  # enough to outvote one that looks at a cable rack, and to lose on
 
 _JOINT_M, _BESIDE_M = 0.006, 0.04  # the blurs that give a joint's brightness, and the lining's
 _STEEPEST_SLANT = 0.04  # how far from square a mounting that hasn't been calibrated may show a joint
-_FAINTEST = 0.03
+_FAINTEST = 0.06
+_EVEN = 0.5  # a row of bolt pockets is far darker in some strips than in others
 _HIDDEN_STRIPS = 2
 _HALF_JOINT_M = 0.03
 _APART_M = 0.1
@@ -71,7 +72,9 @@ def _joints(strips: Strips, profiles: Profiles) -> list[float]:
     bins = np.arange(strips.bins)
     places = (np.rint(slants * aside).astype(int)[..., None] + bins).clip(0, strips.bins - 1)
     lines = darkness[np.arange(STRIPS)[:, None], places]
-    scores = np.sort(lines, axis=1)[:, _HIDDEN_STRIPS]
+    ordered = np.sort(lines, axis=1)
+    faint, dark = ordered[:, _HIDDEN_STRIPS], ordered[:, -1 - _HIDDEN_STRIPS]
+    scores = np.where(faint >= _EVEN * dark, faint, 0)
     best, joints = scores.max(axis=0), []
     while best[at := int(best.argmax())] > _FAINTEST:
         # A sealed joint is two dark edges, so its middle is its centre of darkness and not its darkest bin.

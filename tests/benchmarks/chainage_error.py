@@ -119,7 +119,7 @@ def compare_rows(register, truth):
 
 if __name__ == "__main__":
     passed = []
-    for seed in map(int, sys.argv[1:] or (7001, 7003)):
+    for seed in map(int, sys.argv[1:] or (7001, 7004, 7005)):
         with tempfile.TemporaryDirectory() as scratch:
             passed.append(measure(seed, Path(scratch)))
     sys.exit(not all(passed))

@@ -48,6 +48,15 @@ def test_frames_a_ring_too_far_apart_do_not_match_by_their_joints_and_pockets():
     assert motion(view, marks, 0.75 * np.arange(6)).apart.tolist() == [False] * 4 + [True] * 2
 
 
+def test_rows_of_bolt_pockets_are_not_taken_for_joints():
+    config = rig(angle_deg=16.65)
+    finder, view = LandmarkFinder(Manifest(config, "vehicle", Chainage(0))), config.view(0)
+    renderer = Renderer(Lining(config.tunnel, 7003, 0), view)
+    for ring in range(6):
+        middle = renderer.frame(0.6 + 1.2 * ring, ring)
+        assert finder.find(Frame(0, Trigger(0, 0, 0), *SIZE), middle).joints_px == []
+
+
 def test_dirt_on_the_lens_before_a_blank_wall_is_not_taken_for_standing_still():
     rng = np.random.default_rng(0)
     dirt = rng.normal(120, 10, SIZE[::-1])

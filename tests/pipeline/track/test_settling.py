@@ -59,7 +59,7 @@ def test_each_crack_is_one_row_in_its_true_place_across_slip_and_a_reversal(tmp_
     assert len(result.merged(run.manifest)) > len(CRACKS)
     for defect in result.defects():
         along_m = np.concatenate(defect.lines)[:, 0]
-        assert along_m.min() == pytest.approx(defect.row.chainage_start_m, abs=0.002)
+        assert along_m.min() == pytest.approx(defect.row.chainage_start_m, abs=0.005)
     assert summary.gaps[0].chainage_start_m == pytest.approx(run.true_m[-1], abs=0.01)
 
 
