@@ -59,3 +59,9 @@ class Tunnel(Settings, frozen=True):
 @lru_cache(8)
 def _polyline(section: Corners, sign: int) -> Polyline:
     return Polyline(np.array(section, np.float64) * (sign, 1))
+
+
+def clock_face(clock: float) -> str:
+    """Decimal hours as people read them: 11.79 is 11:47."""
+    hours, minutes = divmod(round(clock * 60), 60)
+    return f"{hours % 12 or 12}:{minutes:02}"

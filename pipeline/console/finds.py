@@ -1,6 +1,7 @@
 """Follows the register's revisions: its newest rows, and each severe crack once."""
 
 from calibration.grades import Grades
+from calibration.tunnel import clock_face
 from pipeline.console.status import Find
 from pipeline.register.records import Defect, Revised, Row
 from pipeline.review.records import is_traced
@@ -62,11 +63,6 @@ def severe_words(row: Row) -> str:
         f"{row.width_mm} mm wide" if row.width_mm else "",
         f"at {row.chainage_start}",
         "" if row.ring is None else f"ring {row.ring}",
-        "" if row.clock is None else "clock {}:{:02}".format(*_hours_and_minutes(row.clock)),
+        "" if row.clock is None else f"clock {clock_face(row.clock)}",
     ]
     return f"Severe crack, grade {row.grade}: {', '.join(filter(None, parts))}."
-
-
-def _hours_and_minutes(clock: float) -> tuple[int, int]:
-    hours, minutes = divmod(round(clock * 60), 60)
-    return hours % 12 or 12, minutes

@@ -30,4 +30,8 @@ def _cell(value: Cell, typed_by_hand: bool, mark: str) -> str:
     # Some lines write their chainage as a plain number, and some owners their grades.
     if not isinstance(value, str) or (not typed_by_hand and _NUMBER.fullmatch(value)):
         return str(value).replace(".", mark)
+    return as_text(value)
+
+
+def as_text(value: str) -> str:
     return f"'{value}" if _NOT_PLAIN.fullmatch(unicodedata.normalize("NFKC", value)) else value

@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import msgspec
 
+from calibration.tunnel import clock_face
 from pipeline.handover.dossier import Dossier, Group
 from pipeline.handover.paper import Paper, Strip
 from pipeline.handover.photographs import WHOLE_PX, Photographs, whole
@@ -56,7 +57,7 @@ def defect_page(defect: Defect, dossier: Dossier, photographs: Photographs, shee
 
 def where(row: Row) -> str:
     ring = "" if row.ring is None else f"ring {row.ring}, "
-    return ring + (f"{row.round_start_m:.2f} m round" if row.clock is None else f"{row.clock:g} o'clock")
+    return ring + (f"{row.round_start_m:.2f} m round" if row.clock is None else f"clock {clock_face(row.clock)}")
 
 
 def width(row: Row) -> str:

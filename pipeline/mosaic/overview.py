@@ -79,6 +79,8 @@ class Overview:
         joined = b"".join([footprints.glimpses[index].thumbnail for index in lane])
         thumbnails = np.frombuffer(joined, np.uint8).reshape(len(lane), -1)
         blocks = thumbnails.take(np.where(inside, cells @ (1, width), 0).astype(int), axis=1) * inside.view(np.uint8)
+        if any((optics := footprints.survey.manifest.config.cameras[frame.camera]).flat):
+            blocks = np.minimum(blocks * optics.gain(np.nan_to_num(pixels)).astype(np.float32), 255).astype(np.uint8)
         starts = (footprints.boxes[lane, 0, 0] - self._low[0]) / step_m
         rows = np.arange(max(int(starts[0]), 0), min(int(starts[-1]) + length + 1, len(image)))
         nearest = np.searchsorted((starts[1:] + starts[:-1] + length) / 2, rows + 0.5)

@@ -15,6 +15,7 @@ from pipeline.register.result import Result
 from rig.devices import Pixels
 
 _GRID_PX = 16  # the projection is exact this often, and straight between
+_GAIN_PX = 4
 _THUMBNAIL_ZOOM = 2.5  # any closer, and frames are read
 _POOR_SHARE = 1e-3
 
@@ -113,5 +114,8 @@ class Mosaic:
                     scale = np.divide(image.shape[::-1], (frame.width, frame.height))
                 places = cv2.transform(part.places, np.column_stack([np.diag(scale), (scale - 1) / 2]))
                 seen = cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+                if any((optics := self.footprints.survey.manifest.config.cameras[frame.camera]).flat):
+                    gain = optics.gain(part.places[::_GAIN_PX, ::_GAIN_PX].astype(float)).astype(np.float32)
+                    seen = cv2.multiply(seen, cv2.resize(gain, seen.shape[::-1]), dtype=cv2.CV_8U)
                 np.copyto(picture[part.window], seen, where=owned)
         return picture

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TextIO
 
 import msgspec
+from msgspec.structs import astuple, replace
 
+from pipeline.handover.csv_files import as_text
 from pipeline.register.records import Defect, Row
 from pipeline.register.result import Result
 from pipeline.review.decisions import reviewed
@@ -25,7 +27,9 @@ def write_rows(path: Path, defects: Iterable[Defect]) -> None:
     with replacing(path) as file:
         writer = csv.writer(file)
         writer.writerow(Row.__struct_fields__)
-        writer.writerows(msgspec.structs.astuple(defect.row) for defect in defects)
+        writer.writerows(
+            astuple(replace(each.row, review_note=as_text(each.row.review_note or ""))) for each in defects
+        )
 
 
 def write_lines(path: Path, defects: Iterable[Defect]) -> None:

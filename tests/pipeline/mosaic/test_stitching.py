@@ -62,3 +62,11 @@ def test_tiles_join_without_a_step(tmp_path):
     whole = mosaic.picture(np.array([100.0, -0.2]), mosaic.m_per_px, 256, 128, tile=True)
     right = mosaic.picture(np.array([100 + 128 * mosaic.m_per_px, -0.2]), mosaic.m_per_px, 128, 128, tile=True)
     assert np.abs(whole[:, 128:].astype(int) - right).max() <= 1
+
+
+def test_the_flat_field_is_undone_near_and_far(tmp_path):
+    dim = {"flat": [float(np.log(0.8)), 0, 0, 0, 0, 0, 0]}
+    mosaic = Mosaic(painted_result(tmp_path, lambda along, _: 100 + 0 * along, cameras=(dim, {})))
+    for m_per_px, side in ((0.005, 40), (0.05, 4)):
+        assert mosaic.picture(np.array([100.65, -0.9]), m_per_px, side, side) == pytest.approx(125, abs=1)
+        assert mosaic.picture(np.array([100.65, 0.7]), m_per_px, side, side) == pytest.approx(100, abs=1)
