@@ -137,6 +137,8 @@ def _print(comparison: Comparison) -> None:
         click.echo(_LINE.format(label, len(true), found, sum(map(comparison.as_one_row, true)), len(true) - found))
     false_cracks = sum(defect.row.kind == "crack" for defect in comparison.false_rows)
     click.echo(f"False cracks: {false_cracks}. False seepage or spalling: {len(comparison.false_rows) - false_cracks}.")
+    if accuracy := comparison.accuracy():
+        click.echo(str(accuracy))
     for crack in wide:
         if crack.row.id not in comparison.rows:
             click.echo(f"  missed: {_where(crack)}, {crack.row.width_mm} mm wide")

@@ -22,7 +22,8 @@ from rig.run.manifest import Manifest
 # A shorter line is more often a blemish than a crack. The lesser of the two applies.
 SHORTEST_M = 0.050
 SHORTEST_PX = 100
-SURE = 0.95  # a line that the model is less sure of must be twice that long
+# A line counts in full at the second confidence, and for less down to the first, but always for a tenth.
+DOUBTED, SURE, _LEAST_WORTH = 0.65, 0.95, 0.1
 
 BESIDE_SEEPAGE = "next to seepage"
 
@@ -128,7 +129,7 @@ class Merger:
         whole_m = sum(share.whole_m for share in added) or 1
         confidence = round(sum(sure * share.whole_m for sure, share in zip(sureness, added, strict=True)) / whole_m, 2)
         shortest_m = min(SHORTEST_M, SHORTEST_PX * seen[0][0].patch.located.m_per_px)
-        if sum(share.traced_m for share in added) < shortest_m * (1 if confidence >= SURE else 2):
+        if sum(_worth(sure) * share.traced_m for sure, share in zip(sureness, added, strict=True)) < shortest_m:
             return None
         shifts = self._shifts(group.parts)
         shapes, lines = [], []
@@ -156,6 +157,10 @@ class Merger:
         corners = [_moved([area.low, area.high], shifts.get(part, 0)) for area, part in zip(areas, parts, strict=True)]
         name, confidence = _name("A", parts[0].key), round(max(area.confidence for area in areas), 2)
         return measure_area(name, cast(Kind, areas[0].kind), np.concatenate(corners), confidence, self._manifest)
+
+
+def _worth(confidence: float) -> float:
+    return min(max((confidence - DOUBTED) / (SURE - DOUBTED), _LEAST_WORTH), 1)
 
 
 def _moved(line: Line, shift: complex) -> Line:

@@ -58,7 +58,7 @@ def grow_crack(
         paths.append(paths[0][fork] + _wander(rng, branch_count, step_m, heading + turn, tortuosity))
         widths.append(_opening(rng, branch_count, True) * widths[0][fork] * rng.uniform(0.5, 0.8))
     scale = width_mm / np.median(np.concatenate(widths))
-    mean = DARKNESS + rng.uniform(-0.05, 0.05)
+    mean = DARKNESS + rng.uniform(-0.1, 0.1)
     darkness = [np.clip(mean + 0.035 * ripple(rng, len(path), 0.7), 0.7, 0.9) for path in paths]
     return Crack(paths, [each * scale for each in widths], darkness)
 

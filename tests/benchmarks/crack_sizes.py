@@ -4,7 +4,6 @@ python -m tests.benchmarks.crack_sizes varied|plain SEED...
 python -m tests.benchmarks.crack_sizes photographs DATA SPLIT [DARKEST PALEST]
 """
 
-import dataclasses
 import sys
 from itertools import islice
 from pathlib import Path
@@ -34,21 +33,10 @@ TRIGGERS, PHOTOGRAPHS = 12, 300
 OPTICS = {"right_m": 0.15, "up_m": -0.2, "tilt_deg": 3, "distortion": [-0.08, 0.02, 0, 0, 0]}
 
 
-class VariedLining(Lining):
-    """The simulator keeps a crack's mean darkness from 0.75 to 0.85. Here it is anything from 0.7 to 0.9."""
-
-    def _try(self, *arguments):
-        if (placed := super()._try(*arguments)) is None:
-            return None
-        mean = np.random.default_rng(placed.points[0].view(np.uint64)).uniform(0.7, 0.9)
-        darkness = [each - each.mean() + mean for each in placed.crack.darkness]
-        return dataclasses.replace(placed, crack=dataclasses.replace(placed.crack, darkness=darkness))
-
-
 def simulated(analyser, seed, varied):
     run = Manifest(resolve_config({"all_cameras": OPTICS}, Path("rig.toml")), "simulated", Chainage(0))
     config, random = run.config, np.random.default_rng(seed)
-    lining = (VariedLining if varied else Lining)(config.tunnel, seed)
+    lining = Lining(config.tunnel, seed)
     triggers = [Trigger(number, config.wheel.counts(number * config.trigger.pitch_m), 0) for number in range(TRIGGERS)]
     locator, merger = Locator(Survey(run)), Merger(run)
     for camera, optics in enumerate(config.cameras):
