@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import click
 
-from pipeline.cli import calibrating, handing_over, images, model, runs, surveying, vehicle, viewing
+from pipeline.cli import calibrating, handing_over, images, model, reprocessing, runs, surveying, vehicle, viewing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -16,7 +16,7 @@ def tunnelrig() -> None:
     """Records a tunnel's lining, finds its cracks, and tags them with chainage."""
 
 
-for module in (runs, vehicle, images, surveying, viewing, handing_over):
+for module in (runs, vehicle, images, surveying, viewing, handing_over, reprocessing):
     for command in module.COMMANDS:
         tunnelrig.add_command(command)
 tunnelrig.add_command(calibrating.calibrate)
