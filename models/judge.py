@@ -11,7 +11,7 @@ from models.tracing import Candidates
 
 _ROWS = 1024
 # A path this long and this sure is passed over. Shorter ones include pen strokes that the crack model is sure of.
-_PLAIN_PX, _PLAIN_LOGIT = 200, 4.0
+_PLAIN_PX, _PLAIN_LOGIT = 600, 4.0
 
 
 class Judge:

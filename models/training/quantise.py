@@ -13,7 +13,7 @@ from models.runtimes.cpu import compile_onnx
 
 LOGIT_STEP = 1 / 16
 _INPUT_STEP = 1 / 128  # a step of 1 would be optimised away, and the first convolution left in floating point
-_KEPT_PERCENT = 99.999  # cracks are the rare large activations, so hardly any may be clipped
+_KEPT_PERCENT = 99.99  # keeping more makes the steps too coarse for faint cracks, and keeping less clips strong ones
 
 
 def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> onnx.ModelProto:

@@ -195,3 +195,13 @@ def test_order_changes_nothing_though_later_frames_undo_bridges():
     assert len(expected) > 3
     for seed in range(3):
         assert register(run, random.Random(seed).sample(observations, len(observations)), revise_each=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("confidence", "too_short_mm", "enough_mm"), [(0.99, 45, 55), (0.8, 90, 110), (0.7, 270, 330), (0.4, 450, 550)]
+)
+def test_a_doubtful_line_must_be_longer_to_get_a_row(confidence, too_short_mm, enough_mm):
+    run, frame = replace(manifest(), mm_per_px=1), Frame(0, Trigger(0, 0, 0), 1000, 1000)
+    for length_mm, rows in ((too_short_mm, 0), (enough_mm, 1)):
+        findings = Findings([Crack([[(0, 9), (length_mm, 9)]], confidence)], [])
+        assert len(register(run, [Observation(frame, findings)])) == rows
