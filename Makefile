@@ -3,7 +3,7 @@ BIN := .venv/bin
 TORCH := torch==2.13.0
 TENSORRT_BINDINGS := 10.3.0 11.4.0.106
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint campaigns benchmark
 
 demo: .venv/.base
 	$(BIN)/tunnelrig demo
@@ -16,6 +16,9 @@ lint: .venv/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+campaigns: .venv/.all
+	$(BIN)/pytest tests/campaigns
 
 benchmark: .venv/.all
 	$(BIN)/pip install --quiet --editable '.[benchmark]'
