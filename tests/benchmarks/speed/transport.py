@@ -61,12 +61,16 @@ def steady_rate(times):
 
 
 def dora(folder):
-    """In a network namespace of its own, since dora looks for peers on the network."""
+    """In a network namespace of its own, since dora looks for peers on the network.
+
+    It locks its pool in memory, and is 20 times slower if it can't: run it as root, or raise `ulimit -l`.
+    """
     node = {"path": sys.executable, "env": {"DORA_NODE_SHM_POOL_SIZE": "268435456"}}
     camera = {"id": "camera", "args": f"{__file__} camera", "inputs": {"done": "reader/done"}, "outputs": ["frame"]}
     reader = {"id": "reader", "args": f"{__file__} reader", "inputs": {"frame": "camera/frame"}, "outputs": ["done"]}
     (folder / "flow.yml").write_text(json.dumps({"nodes": [node | camera, node | reader]}))
-    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    as_root = ["--map-root-user"] if os.geteuid() else []
+    isolated = ["unshare", *as_root, "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     command = [*isolated, Path(sys.executable).with_name("dora"), "run", "flow.yml", "--stop-after", "60"]
     subprocess.run(command, cwd=folder, env=os.environ | {"HOME": str(folder)}, check=True, capture_output=True)
     return float((folder / "rate").read_text())
