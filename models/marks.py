@@ -18,11 +18,10 @@ class Marks:
 
     def __init__(self, ys: Indices, xs: Indices, logits: NDArray[Any], shape: tuple[int, ...]) -> None:
         inside = np.flatnonzero((ys < shape[0]) & (xs < shape[1]))
-        places = ys[inside] * shape[1] + xs[inside]
-        order = np.argsort(places)
+        places = ys * shape[1] + xs
+        order = inside[np.argsort(places[inside])]
         self.shape = shape
-        self._places = places[order]
-        self.ys, self.xs, self.logits = (each[inside[order]] for each in (ys, xs, logits))
+        self._places, self.ys, self.xs, self.logits = (each.take(order) for each in (places, ys, xs, logits))
 
     def logits_at(self, ys: Indices, xs: Indices) -> NDArray[Any]:
         """Of pixels that are marked."""
@@ -56,6 +55,9 @@ def cells_above(cells: NDArray[Any], step: float, probability: float) -> tuple[I
     level, cell = logit(probability) / step, math.isqrt(cells.shape[2])
     # An integer threshold keeps the comparison in 8 bits.
     found = np.flatnonzero(cells > (math.floor(level) if cells.dtype.kind == "i" else level))
-    row, column, down, across = np.unravel_index(found, (*cells.shape[:2], cell, cell))
-    logits = np.multiply(cells[row, column, down * cell + across], step, dtype=np.float32)
-    return row * cell + down, column * cell + across, logits
+    # Dividing by one number is vectorised, where np.unravel_index and % are not.
+    line = found // cell
+    place = line // cell
+    row = place // cells.shape[1]
+    ys, xs = (row - place) * cell + line, (place - row * cells.shape[1] - line) * cell + found
+    return ys, xs, np.multiply(cells.take(found), step, dtype=np.float32)

@@ -12,6 +12,7 @@ Indices = NDArray[np.intp]
 
 # Bit k of a pixel's neighbour code says that this neighbour is set: clockwise from north.
 _STEPS = ((-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1))
+_BITS = (1 << np.arange(8)).astype(np.uint8)
 _EAST, _SOUTH_EAST, _SOUTH, _SOUTH_WEST, _WEST = (1 << bit for bit in range(2, 7))
 
 
@@ -35,19 +36,20 @@ class Skeleton:
     def __init__(self, ys: Indices, xs: Indices, shape: tuple[int, ...]) -> None:
         self._stride = shape[1] + 2
         pixels = (ys + 1) * self._stride + xs + 1
-        offsets = [dy * self._stride + dx for dy, dx in _STEPS]
+        offsets = np.dot(_STEPS, (self._stride, 1))
         # Only the pages that are touched are ever allocated.
         codes = np.zeros((shape[0] + 2) * self._stride, np.uint8)
-        for bit, offset in enumerate(offsets):
-            codes[pixels - offset] += 1 << bit
+        for offset, bit in zip(offsets, _BITS, strict=True):
+            np.add.at(codes, pixels - offset, bit)
         before = -1
         while len(pixels) != before:
             before = len(pixels)
             for removable in _PASSES:
-                going = removable[codes[pixels]]
-                gone, pixels = pixels[going], pixels[~going]
-                for bit, offset in enumerate(offsets):
-                    codes[gone - offset] -= 1 << bit
+                # `take`, `compress` and `at` are each several times as quick as indexing.
+                going = removable.take(codes.take(pixels))
+                if len(gone := pixels.compress(going)):
+                    pixels = pixels.compress(~going)
+                    np.subtract.at(codes, (gone - offsets[:, None]).ravel(), _BITS.repeat(len(gone)))
         self._pixels = np.sort(pixels)
         self._codes = codes[self._pixels]
         self.ys, self.xs = self._pixels // self._stride - 1, self._pixels % self._stride - 1

@@ -19,6 +19,8 @@ from models.skeleton import Indices
 
 TILE_PX = 64
 
+_IN_TILE = TILE_PX - 1
+_BESIDE = np.array([[-1], [1]])
 _GATE = logit(0.35)
 _TILES_AT_ONCE = 8
 
@@ -52,9 +54,9 @@ class SparseFinder:
             done |= wanted
             found.append(self._marks(features, tiles, threshold))
             ys, xs, _ = found[-1]
-            at_edge = ((ys + 1) % TILE_PX < 2) | ((xs + 1) % TILE_PX < 2)
-            for down, across in ((-1, -1), (-1, 1), (1, -1), (1, 1)):
-                wanted[(ys[at_edge] + down) // TILE_PX + 1, (xs[at_edge] + across) // TILE_PX + 1] = True
+            at_edge = np.flatnonzero(((ys + 1) & _IN_TILE < 2) | ((xs + 1) & _IN_TILE < 2))
+            rows, columns = ((each[at_edge] + _BESIDE) // TILE_PX + 1 for each in (ys, xs))
+            wanted[rows[:, None], columns] = True
         ys, xs, logits = map(np.concatenate, zip(*found, strict=True))
         return Marks(ys, xs, logits, image.shape)
 
@@ -84,8 +86,8 @@ class SparseFinder:
             out[:] = request.get_output_tensor().data.reshape(out.shape)
         column = cells.reshape(-1, *cells.shape[2:])[: count * TILE_PX // cell]
         ys, xs, logits = cells_above(column, self._manifest.logit_step, threshold)
-        origins = tiles[ys // TILE_PX] * TILE_PX
-        return origins[:, 0] + ys % TILE_PX, origins[:, 1] + xs, logits
+        tops, lefts = (TILE_PX * tiles.T).take(ys // TILE_PX, axis=1)
+        return tops + (ys & _IN_TILE), lefts + xs, logits
 
 
 def _places(tiles: Indices, tile: int, side: int, shape: tuple[int, ...]) -> Indices:

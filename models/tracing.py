@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import cv2
 import msgspec
@@ -38,12 +38,12 @@ class Candidates:
 
     def __init__(self, marks: Marks, least_px: float = _LEAST_PX) -> None:
         skeleton = Skeleton(marks.ys, marks.xs, marks.shape)
-        logits = marks.logits_at(skeleton.ys, skeleton.xs)
         connected = _connected(list(skeleton.paths()))
         groups = [_without_spurs(paths) for paths in connected if sum(map(len, paths)) >= least_px]
-        chosen = [pixel for paths in groups for path in paths for pixel in path]
-        self.points = np.column_stack([skeleton.xs[chosen], skeleton.ys[chosen]]).astype(np.int32)
-        self.logits = logits[chosen]
+        chosen = np.fromiter(chain.from_iterable(chain.from_iterable(groups)), np.intp)
+        xs, ys = skeleton.xs[chosen], skeleton.ys[chosen]
+        self.points = np.column_stack([xs, ys]).astype(np.int32)
+        self.logits = marks.logits_at(ys, xs)
         self.lengths = [len(path) for paths in groups for path in paths]
         self.arms = [len(paths) for paths in groups]
 
@@ -90,6 +90,8 @@ def _connected(paths: list[list[int]]) -> list[list[list[int]]]:
 
 def _without_spurs(paths: list[list[int]]) -> list[list[int]]:
     """Drops short dead ends while their fork keeps two other arms, and joins what is left end to end."""
+    if len(paths) == 1 and paths[0][0] != paths[0][-1]:
+        return paths
     arms = Counter(end for path in paths for end in (path[0], path[-1]))
     kept = []
     for path in sorted(paths, key=len):
