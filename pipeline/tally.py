@@ -10,7 +10,7 @@ from pipeline.graph.messages import Analysing, Message, Published, Recorded, Sto
 from pipeline.register.records import Revised
 from pipeline.register.result import Summary
 from rig.events import Alarm, Flaw, Loss, Motion, RateLimit, Trigger, TriggersEnded
-from rig.run.account import gaps
+from rig.run.ledger import Setbacks
 from rig.run.manifest import Manifest
 
 SEVERE = "severe_crack"
@@ -41,8 +41,8 @@ class Tally:
         self.analysed = 0
         self.count = 0
         self.speed_kmh = 0.0
-        self.losses: list[Loss] = []
-        self.flaws: list[Flaw] = []
+        self.losses = Setbacks()
+        self.flaws = Setbacks()
         self.pace_kmh = 0.0  # how fast the triggers come, which for a replay is all the speed that there is
         self.recorded_count = 0  # the encoder count of the latest frame
         self.stopped = False
@@ -50,6 +50,7 @@ class Tally:
         self.cameras = [CameraTally() for _ in manifest.config.cameras]
         self.rates: list[RateLimit] = []
         self.rows: set[str] = set()
+        self.row_count = 0
         self.finds = Finds(manifest.grades)
         self.backends: set[str] = set()
         self.failures: list[str] = []
@@ -74,11 +75,11 @@ class Tally:
                 self.written_bytes += message.size_bytes
                 self.cameras[message.frame.camera].size_bytes = message.size_bytes
             case Loss():
-                self.losses.append(message)
+                self.losses.add(message)
                 self.cameras[message.camera].lost += 1
                 self.cameras[message.camera].last_lost = message.trigger.number
             case Flaw():
-                self.flaws.append(message)
+                self.flaws.add(message)
                 self.cameras[message.camera].poor += 1
             case RateLimit() if message not in self.rates:
                 self.rates.append(message)
@@ -91,6 +92,7 @@ class Tally:
                 for row in self.finds.revise(message):
                     self.notices.append(Alarm(SEVERE, row.id, severe_words(row), time.monotonic_ns()))
                 self.rows = self.finds.rows
+                self.row_count = len(self.rows)
             case Published():
                 self._last_s = time.monotonic()
             case Analysing():
@@ -120,8 +122,8 @@ class Tally:
             frames_per_s=round(self.frames_per_s, 1),
             backend="+".join(sorted(self.backends)),
             model=model,
-            gaps=gaps(self.losses, self.manifest),
-            poorly_imaged=gaps(self.flaws, self.manifest),
+            gaps=self.losses.gaps(self.manifest),
+            poorly_imaged=self.flaws.gaps(self.manifest),
             problems=list(self.failures),
         )
 

@@ -64,7 +64,7 @@ def _keys(optics: Optics, keys: tuple[str, ...]) -> Table:
 
 def _stretch(source: Source, most: int) -> list[Trigger]:
     """Successive triggers, moving forwards, with as many sound frames as can be had."""
-    triggers = source.run.triggers()
+    triggers = list(source.run.triggers())
     ends = np.flatnonzero(np.diff([trigger.count for trigger in triggers], append=-np.inf) <= 0) + 1
     starts = np.arange(len(triggers))
     stops = np.minimum(starts + most, ends[np.searchsorted(ends, starts, "right")])

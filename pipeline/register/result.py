@@ -175,6 +175,9 @@ class Result:
     def names(self) -> set[str]:
         return {name for (name,) in self.database.execute("SELECT id FROM defects")}
 
+    def row_count(self) -> int:
+        return int(self.database.execute("SELECT count(*) FROM defects").fetchone()[0])
+
     def keep_merged(self, manifest: Manifest, merged: list[Defect] | None = None) -> None:
         """The rows that merging with that manifest gives: by default, the register as it stands."""
         with self.database as database:

@@ -114,7 +114,7 @@ class Rework:
 
     def _stamp(self) -> str:
         """It covers the observations too, as a replay may have replaced them with another model's."""
-        stamp = hashlib.sha256(msgspec.msgpack.encode((list(self._orders), self._run.events)))
+        stamp = hashlib.sha256(msgspec.msgpack.encode((list(self._orders), list(self._run.events))))
         for observation in self._result.observations():
             stamp.update(msgspec.msgpack.encode(observation))
         return stamp.hexdigest()

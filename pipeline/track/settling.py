@@ -14,22 +14,20 @@ from pipeline.track.landmarks import Landmarks
 from pipeline.track.moving import moved
 from pipeline.track.records import Corrections, Track
 from pipeline.track.survey import Survey
-from rig.events import Frame, Marker, Trigger
+from rig.events import Frame, Marker
 from rig.run.account import Gap, gap_at
+from rig.run.ledger import Triggers
 from rig.run.reader import Run
-from rig.run.records import Closed
 
 
-def all_triggers(run: Run) -> list[Trigger]:
+def all_triggers(run: Run) -> Triggers:
     """From the log alone if that is whole, which spares reading every frame's header."""
-    logged = {event.number: event for event in run.events if isinstance(event, Trigger)}
-    is_whole = Closed(len(logged)) in run.events and max(logged, default=-1) + 1 == len(logged)
-    return [logged[number] for number in range(len(logged))] if is_whole else run.triggers()
+    return run.log.triggers if run.log.is_whole else run.triggers()
 
 
 def fit_run(run: Run, corrections: Corrections, seen: Sequence[tuple[Frame, Landmarks]]) -> Fit | None:
     """None if the run has no trigger."""
-    triggers, typed = all_triggers(run), [event for event in run.events if isinstance(event, Marker)]
+    triggers, typed = all_triggers(run), [event for event in run.log.notes if isinstance(event, Marker)]
     return Fit(corrections, triggers, typed, seen) if triggers else None
 
 

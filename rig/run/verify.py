@@ -1,6 +1,6 @@
 """Checks every checksum in a run, and its frame account."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -55,7 +55,7 @@ def verify(run: Run, on_frame: Callable[[], None] = lambda: None) -> Verdict:
     )
 
 
-def file_damage(run: Run, triggers: list[Trigger]) -> Iterator[str]:
+def file_damage(run: Run, triggers: Sequence[Trigger]) -> Iterator[str]:
     """What is wrong with the files, as far as that shows without reading any pixels."""
     crc = crc32((run.path / manifest.FILE).read_bytes())
     if any(isinstance(event, Opened) and event.manifest_crc != crc for event in run.events):
