@@ -40,7 +40,7 @@ class _Account:
     """What the run's log and the summary say, by (camera, trigger number)."""
 
     def __init__(self, result: Result, names: list[str]) -> None:
-        events = Run(result.run()).events
+        events = list(Run(result.run()).events)
         self.triggers = {event.number: event for event in events if isinstance(event, Trigger)}
         self.lost = {(e.camera, e.trigger.number): e.cause for e in events if isinstance(e, Loss)}
         self.flawed = {(e.camera, e.trigger.number): e.cause for e in events if isinstance(e, Flaw)}
