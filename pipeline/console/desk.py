@@ -12,17 +12,16 @@ from msgspec.structs import astuple, replace
 from calibration.chainage import read_number
 from calibration.errors import InputError
 from calibration.grades import Grades
-from pipeline.console import axes
 from pipeline.console.finds import close_up
 from pipeline.console.status import Find, Text
-from pipeline.mosaic import Mosaic
+from pipeline.mosaic import Mosaic, axes
 from pipeline.register.files import write_rows
 from pipeline.register.records import Line, Row
 from pipeline.register.result import Result
 from pipeline.review.decisions import Review
 from pipeline.review.records import WIDEST_MM, Decision, Judgement
 
-_MOST_LINES = 600
+_MOST_LINES, _MOST_RINGS = 600, 400
 
 
 class Register(msgspec.Struct, frozen=True):
@@ -92,15 +91,16 @@ class Desk:
     def extent(self) -> Extent:
         mosaic = self.mosaic()
         survey, (low, high) = mosaic.footprints.survey, mosaic.footprints.bounds.tolist()
-        ticks = axes.chainage_ticks(survey, low[0], high[0], 8)
-        return Extent(low, high, mosaic.m_per_px, axes.clock_marks(survey, low[1], high[1]), ticks)
+        ticks = axes.chainage_ticks(survey, low[0], high[0], (high[0] - low[0]) / 8)
+        return Extent(low, high, mosaic.m_per_px, axes.clock_ticks(survey, low[1], high[1], minutes=5), ticks)
 
     def window(self, start_m: float, end_m: float, ticks: int) -> Window:
         """Where there are too many defects to draw whole, the page draws dots."""
         survey = self._review.survey
         near = [d for d in self._review.proposed if d.row.chainage_start_m < end_m and d.row.chainage_end_m > start_m]
         lines = {defect.row.id: defect.lines for defect in near} if len(near) <= _MOST_LINES else {}
-        return Window(axes.chainage_ticks(survey, start_m, end_m, ticks), axes.rings(survey, start_m, end_m), lines)
+        along = axes.chainage_ticks(survey, start_m, end_m, (end_m - start_m) / ticks)
+        return Window(along, axes.rings(survey, start_m, end_m, _MOST_RINGS), lines)
 
     def detail(self, name: str) -> Find:
         review = self._review

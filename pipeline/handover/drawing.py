@@ -10,8 +10,8 @@ from ezdxf import colors, filemanagement, units, zoom
 from ezdxf.enums import TextEntityAlignment
 
 from pipeline.coverage.proof import Hole
-from pipeline.handover import axes
 from pipeline.handover.dossier import Dossier, width_mm
+from pipeline.mosaic import axes
 from pipeline.register.records import Defect
 
 APPLICATION = "TUNNELRIG"
@@ -69,14 +69,14 @@ class _Drawing:
         self._line(_box(start, end, left, right), "OUTLINE")
         for tick in axes.chainage_ticks(survey, start, end, 10 * size):
             self._line([(tick.at_m, right), (tick.at_m, right + size)], "CHAINAGE")
-            self._text(tick.text, tick.at_m, right + 2.5 * size, size, "CHAINAGE", TextEntityAlignment.CENTER)
+            self._text(tick.label, tick.at_m, right + 2.5 * size, size, "CHAINAGE", TextEntityAlignment.CENTER)
         for tick in axes.round_ticks(survey, left, right, 3 * size):
             self._line([(start - size, tick.at_m), (end, tick.at_m)], "CLOCK")
-            self._text(tick.text, start - 1.5 * size, tick.at_m, size, "CLOCK", TextEntityAlignment.MIDDLE_RIGHT)
+            self._text(tick.label, start - 1.5 * size, tick.at_m, size, "CLOCK", TextEntityAlignment.MIDDLE_RIGHT)
         for at_m in axes.joints(survey, start, end):
             self._line([(at_m, left), (at_m, right)], "RINGS")
         for tick in axes.ring_ticks(survey, start, end, 5 * size):
-            self._text(tick.text, tick.at_m, left - size / 2, size, "RINGS", TextEntityAlignment.CENTER)
+            self._text(tick.label, tick.at_m, left - size / 2, size, "RINGS", TextEntityAlignment.CENTER)
         for index, note in enumerate(dossier.notes):
             below_m = right + (5 + index % 4 * 3) * size
             self._line([(note.at_m, right), (note.at_m, below_m)], "CREW-NOTES")

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from calibration.tunnel import Points
 from pipeline.coverage.proof import Hole
-from pipeline.handover import axes
 from pipeline.handover.dossier import Dossier
+from pipeline.mosaic import axes
 from pipeline.register.records import Line
 
 HOLE_COLOURS = {"missed": "#c92a2a", "poor": "#e67700"}
@@ -47,18 +47,18 @@ class Paper:
 
     def chainages(self, dossier: Dossier) -> None:
         ticks = axes.chainage_ticks(dossier.survey, self._low[0], self._high[0], 20 / self._mm_per_m[0])
-        self._chainages = [(float(self.place((tick.at_m, 0))[0]), tick.text) for tick in ticks]
+        self._chainages = [(float(self.place((tick.at_m, 0))[0]), tick.label) for tick in ticks]
 
     def rounds(self, dossier: Dossier) -> None:
         ticks = axes.round_ticks(dossier.survey, self._low[1], self._high[1], 4 / self._mm_per_m[1])
-        self._rounds = [(float(self.place((0, tick.at_m))[1]), tick.text) for tick in ticks]
+        self._rounds = [(float(self.place((0, tick.at_m))[1]), tick.label) for tick in ticks]
         self.lines([[(self._low[0], tick.at_m), (self._high[0], tick.at_m)] for tick in ticks], "#dee2e6", 0.1)
 
     def joints(self, dossier: Dossier) -> None:
         places = axes.joints(dossier.survey, self._low[0], self._high[0])
         self.lines([[(at_m, self._low[1]), (at_m, self._high[1])] for at_m in places], "#dee2e6", 0.1)
         ticks = axes.ring_ticks(dossier.survey, self._low[0], self._high[0], 9 / self._mm_per_m[0])
-        self._rings = [(float(self.place((tick.at_m, 0))[0]), tick.text) for tick in ticks]
+        self._rings = [(float(self.place((tick.at_m, 0))[0]), tick.label) for tick in ticks]
 
     def lines(
         self,

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from calibration.tunnel import Points
-from pipeline.handover.axes import round_step
 from pipeline.handover.dossier import Dossier, is_traced
 from pipeline.machine import cores
 from pipeline.mosaic import Mosaic
+from pipeline.mosaic.axes import round_step
 from pipeline.register.records import Defect
 from rig.devices import Pixels
 

@@ -167,7 +167,7 @@ nor of what lies behind cables and fittings.
     stack(spacing: 2mm, ..sheet.strips.map(strip))
     place(bottom, small[
       #data.counts.map(((group, ..)) => box(named(group))).join(h(3mm)) #h(3mm) #box(hole-key) \
-      #if not data.flat [The crown is at 12h, with clock positions as seen facing increasing chainage.]
+      #if not data.flat [The crown is at 12:00, with clock positions as seen facing increasing chainage.]
       An ID that finds no room is left off; map.dxf has them all.
     ])
   })

@@ -15,13 +15,12 @@ export function drawChainage(context, view, ticks, y, free = -1) {
   context.textAlign = "left";
   for (const { at_m, label } of ticks) {
     const x = Math.round(view.x(at_m));
-    const short = label.replace(/(\.\d*?)0+(?=\D*$)/, "$1").replace(/\.(?=\D*$)/, "");
     context.fillStyle = QUIET;
     context.fillRect(x, y - 9, 1, 20);
     if (x > free) {
       context.fillStyle = TEXT;
-      context.fillText(short, x + 5, y);
-      free = x + context.measureText(short).width + 10;
+      context.fillText(label, x + 5, y);
+      free = x + context.measureText(label).width + 10;
     }
   }
 }
