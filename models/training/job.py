@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save
 
 from models.errors import ModelInputError
 from models.manifest import Model
+from models.reading import require_inside
 from models.settings import read_settings
 from models.training.courses import Course, load_recipe, open_course
 from models.training.history import Checkpoint, History
@@ -23,11 +24,14 @@ WEIGHTS = "weights.safetensors"
 RECIPE = "recipe.toml"
 CHECKPOINT = "checkpoint.pt"
 
+_WRITTEN = ("*", "*/*")  # a folder that came from elsewhere may have links there
+
 
 class TrainingJob:
     """Trains into `out`, carrying on from the checkpoint there if the same recipe left one."""
 
     def __init__(self, recipe_path: Path, data: Sequence[Path], out: Path, start_from: Path | None) -> None:
+        require_inside(out, *_WRITTEN)
         self.recipe = load_recipe(recipe_path)
         self._recipe_path = recipe_path
         self._out = out
@@ -69,6 +73,7 @@ class TrainingJob:
 
 def pretraining_recipe(recipe_path: Path, out: Path) -> Path | None:
     """Writes the recipe of the course that comes first, if there is one, in the folder where it is to be trained."""
+    require_inside(out, *_WRITTEN)
     recipe = load_recipe(recipe_path)
     if not recipe.pretraining or (out / "model.onnx").exists():
         return None
@@ -85,6 +90,7 @@ def pretraining_recipe(recipe_path: Path, out: Path) -> Path | None:
 
 def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> Model:
     """Exports the weights and recipe in `folder` again. INT8 takes its ranges from the training data."""
+    require_inside(out, *_WRITTEN)
     _require_no_model(out)
     recipe = load_recipe(folder / RECIPE)
     course = open_course(recipe, set_folders(recipe, data) if data or int8 else [], 0)

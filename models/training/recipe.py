@@ -21,7 +21,7 @@ class Source(Table, frozen=True):
     A set that isn't `complete` has cracks with no label, so its background counts for less and isn't mined.
     """
 
-    name: str
+    name: Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*$")]  # a folder within --data, and never a way out
     weight: Positive = 1.0
     shrink: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
     complete: bool = True

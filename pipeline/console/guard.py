@@ -8,6 +8,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+MAX_REQUEST_BYTES = 1 << 16
+
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; style-src 'self' 'unsafe-inline'; "
     "frame-ancestors 'none'; form-action 'none'; base-uri 'none'; object-src 'none'",
@@ -44,6 +46,8 @@ class Guard:
         # A form can't send JSON, and a script on another page must ask first, which is never granted.
         if foreign or (request.method == "POST" and headers.get("content-type") != "application/json"):
             return PlainTextResponse("Only the console's own page may do that.", 403)
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+            return PlainTextResponse(f"A request is at most {MAX_REQUEST_BYTES >> 10} KiB.", 413)
         if not self._token:
             return None
         if self._is_token(request.query_params.get("token", "")):

@@ -30,12 +30,16 @@ def check(folder: Path) -> dict[str, str | None]:
     except FileNotFoundError as error:
         raise InputError(f"{folder} has no {FILE}. Give the folder of a report, or copy it again.") from error
     listed = [line.strip().partition("  ") for line in lines if line.strip()]
-    if not listed or not all(name.isprintable() and name and len(digest) == 64 for digest, _, name in listed):
+    if not listed or not all(len(digest) == 64 and _is_in_folder(name) for digest, _, name in listed):
         raise InputError(f"{folder / FILE} is damaged. Copy the folder again.")
     return {
         name: "missing" if not (folder / name).is_file() else "changed" if _digest(folder / name) != digest else None
         for digest, _, name in listed
     }
+
+
+def _is_in_folder(name: str) -> bool:
+    return name.isprintable() and name != "" and Path(name).name == name
 
 
 def _digest(path: Path) -> str:

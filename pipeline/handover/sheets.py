@@ -9,10 +9,12 @@ from typing import Any
 import msgspec
 import xlsxwriter
 
+from calibration.errors import InputError
 from pipeline.handover.csv_files import Cell
 from pipeline.handover.photographs import CLOSE_UP_PX
 
 INK = "#1b2a41"
+MAX_ROWS = 1 << 20  # Excel's limit, past which XlsxWriter drops rows silently
 
 _PICTURE_SCALE = 0.7
 _PADDING_PX = 3
@@ -95,6 +97,11 @@ class Book:
         ruled = {"bottom": 1, "bottom_color": "#dee2e6", "text_wrap": True}
         styles = [self._style(num_format=each.number_format, align=each.align, **ruled) for each in columns]
         for row in rows:
+            if line >= MAX_ROWS:
+                raise InputError(
+                    f"The sheet {sheet.name} has more than {MAX_ROWS:,} rows, which a spreadsheet can't hold. "
+                    "Import or record the line in parts."
+                )
             for index, (entry, style) in enumerate(zip(row, styles, strict=True)):
                 if isinstance(entry, str):
                     sheet.write_string(line, index, entry, style)

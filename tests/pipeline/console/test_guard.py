@@ -24,6 +24,13 @@ def test_only_the_consoles_own_page_can_give_an_order():
     assert "frame-ancestors 'none'" in client(host="localhost:9000").get("/").headers["content-security-policy"]
 
 
+def test_a_request_that_is_long_or_of_no_stated_length_is_refused_unread():
+    json = {"content-type": "application/json"}
+    assert client().post("/api/rule", content=b" " * (1 << 16), headers=json).text == "done"
+    for body in (b" " * ((1 << 16) + 1), iter([b"{}"])):
+        assert client().post("/api/rule", content=body, headers=json).status_code == 413
+
+
 def test_beyond_loopback_the_link_lets_a_browser_in_and_nothing_else_does():
     tablet = client("t" * 22, "vehicle.test:8642")
     assert [tablet.get(path).status_code for path in ("/", "/api/status", "/?token=é")] == [401] * 3

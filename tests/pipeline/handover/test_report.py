@@ -173,6 +173,14 @@ def test_checksums_show_a_partial_or_changed_copy(folder, tmp_path):
     said = tunnelrig("report", "--check", copy, status=1).stdout
     assert {"map.dxf: missing", "report.pdf: changed", "register.csv: whole"} <= set(said.splitlines())
     assert "no SHA256SUMS" in refusal("report", "--check", tmp_path)
+    (tmp_path / "SHA256SUMS").write_text((copy / "SHA256SUMS").read_text().replace("  ", "  copy/"))
+    assert "is damaged" in refusal("report", "--check", tmp_path)
+
+
+def test_more_rows_than_a_spreadsheet_holds_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.handover.sheets.MAX_ROWS", 3)
+    with pytest.raises(InputError, match="Register has more than 3 rows"):
+        make(small(tmp_path))
 
 
 def test_pictures_that_are_left_out_are_the_mildest_and_the_files_say_so(tmp_path):
