@@ -45,7 +45,7 @@ def compile_onnx(onnx: bytes, threads: int, shape: tuple[int, ...] | None = None
 
 
 def _make_unsigned(graph: Any) -> None:
-    """Quantises what follows a ReLU as uint8. The files say int8, as TensorRT takes nothing else.
+    """Quantises what follows a ReLU as uint8, over the same range. The files say int8, as TensorRT takes nothing else.
 
     OpenVINO adds 128 to a signed input. On a processor without VNNI its products then overflow, and logits go wrong.
     """
@@ -56,7 +56,7 @@ def _make_unsigned(graph: Any) -> None:
         if [node.get_type_name() for node in chain] == _SIGNED and chain[3].get_element_type() == openvino.Type.i8:
             low, high = (each.get_node().get_data().ravel() for each in chain[4].input_values()[1:3])
             if len(high) == 1 and np.isclose(low * 127, high * -128):  # the zero point is zero
-                bounds = [np.float32(0), np.float32(high[0] * 255 / 127)] * 2
+                bounds = [np.float32(0), np.float32(high[0])] * 2
                 last.output(0).replace(opset13.fake_quantize(chain[-1], *bounds, 256).output(0))
 
 

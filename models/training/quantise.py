@@ -13,7 +13,8 @@ from models.runtimes.cpu import compile_onnx
 
 LOGIT_STEP = 1 / 16
 _INPUT_STEP = 1 / 128  # a step of 1 would be optimised away, and the first convolution left in floating point
-_KEPT_PERCENT = 99.99  # keeping more makes the steps too coarse for faint cracks, and keeping less clips strong ones
+# A wider range makes the steps too coarse for faint cracks, and a narrower one clips strong cracks.
+_HEADROOM, _PERCENTILE = 1.6, 99.99
 
 
 def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> onnx.ModelProto:
@@ -71,7 +72,6 @@ def calibrate(source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDAr
     probe.graph.ClearField("output")
     probe.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names)
     network = compile_onnx(probe.SerializeToString(), threads=1)
-    peaks = [
-        [np.percentile(np.abs(values), _KEPT_PERCENT) for values in network(batch).to_tuple()] for batch in batches
-    ]
-    return {name: max(float(peak), 1e-6) / 127 for name, peak in zip(names, np.mean(peaks, 0), strict=True)}
+    peaks = [[np.percentile(np.abs(values), _PERCENTILE) for values in network(batch).to_tuple()] for batch in batches]
+    ranges = _HEADROOM * np.mean(peaks, 0)
+    return {name: max(float(most), 1e-6) / 127 for name, most in zip(names, ranges, strict=True)}

@@ -30,6 +30,8 @@ def with_parts(source: Model, batches: Iterable[NDArray[np.int8]]) -> Model:
     for tensor in model.graph.initializer:
         if "/Relu_output" in tensor.name and tensor.name.endswith(".zero"):
             tensor.data_type = TensorProto.UINT8
+        elif "/Relu_output" in tensor.name and tensor.name.endswith(".scale"):
+            tensor.CopyFrom(numpy_helper.from_array(np.asarray(numpy_helper.to_array(tensor) * 127 / 255), tensor.name))
     named = {node.name.removeprefix("/network/rises."): node for node in model.graph.node}
     skips = sorted(name for name in named if name.endswith("/skip/skip.0/Conv"))
     deepest = len(skips) - 1
