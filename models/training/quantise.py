@@ -1,7 +1,7 @@
 """FP32 to INT8 as quantise/dequantise nodes, in the one form that both TensorRT and OpenVINO take:
 signed and symmetric throughout, weights by channel, and biases left alone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from models.runtimes.cpu import compile_onnx
+from models.training.rounding import rounded
 
 LOGIT_STEP = 1 / 16
 _INPUT_STEP = 1 / 128  # a step of 1 would be optimised away, and the first convolution left in floating point
 # A wider range makes the steps too coarse for faint cracks, and a narrower one clips strong cracks.
 _HEADROOM, _PERCENTILE = 1.6, 99.99
+
+Activations = dict[str, NDArray[np.float32]]
 
 
 def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> onnx.ModelProto:
@@ -28,7 +31,9 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
     enlargers = [node for node in nodes if node.op_type == "Resize"]
     cast = next(node for node in nodes if node.op_type == "Cast" and node.input[0] == graph.input[0].name)
     weights[convolutions[0].input[1]] = weights[convolutions[0].input[1]] / _INPUT_STEP
-    steps = calibrate(source, {node.input[0] for node in convolutions[1:] + enlargers}, batches)
+    seen = list(_activations(source, {node.input[0] for node in convolutions + enlargers}, batches))
+    steps = _steps(seen)
+    del steps[convolutions[0].input[0]]
     steps |= {node.output[0]: steps[node.input[0]] for node in enlargers}
     rewritten = []
 
@@ -45,7 +50,7 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
         if node.op_type == "Conv":
             name = node.input[1]
             step = np.maximum(np.abs(weights[name]).max(axis=(1, 2, 3)), 1e-8) / 127
-            levels = np.rint(weights[name] / step[:, None, None, None]).astype(np.int8)
+            levels = rounded(weights[name] / step[:, None, None, None], [each[node.input[0]] for each in seen])
             graph.initializer.remove(next(tensor for tensor in graph.initializer if tensor.name == name))
             graph.initializer.append(numpy_helper.from_array(levels, f"{name}.int8"))
             add("DequantizeLinear", f"{name}.int8", name, step, axis=0)
@@ -66,12 +71,21 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
 
 def calibrate(source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]) -> dict[str, float]:
     """The size of one level for each of those activations."""
+    return _steps(_activations(source, tensors, batches))
+
+
+def _steps(seen: Iterable[Activations]) -> dict[str, float]:
+    peaks = [{name: np.percentile(np.abs(values), _PERCENTILE) for name, values in each.items()} for each in seen]
+    return {name: max(_HEADROOM * float(np.mean([each[name] for each in peaks])), 1e-6) / 127 for name in peaks[0]}
+
+
+def _activations(
+    source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]
+) -> Iterator[Activations]:
     names = sorted(tensors)
     probe = onnx.ModelProto()
     probe.CopyFrom(source)
     probe.graph.ClearField("output")
     probe.graph.output.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names)
     network = compile_onnx(probe.SerializeToString(), threads=1)
-    peaks = [[np.percentile(np.abs(values), _PERCENTILE) for values in network(batch).to_tuple()] for batch in batches]
-    ranges = _HEADROOM * np.mean(peaks, 0)
-    return {name: max(float(most), 1e-6) / 127 for name, most in zip(names, ranges, strict=True)}
+    return (dict(zip(names, network(batch).to_tuple(), strict=True)) for batch in batches)
