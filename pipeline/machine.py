@@ -1,6 +1,7 @@
 """Getting the most from this machine's cores and memory."""
 
 import ctypes
+import gc
 import os
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -16,3 +17,9 @@ def reuse_large_buffers() -> None:
     libc = ctypes.CDLL(None)
     libc.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED_BYTES)
     libc.mallopt(_M_TRIM_THRESHOLD, 8 * _LARGEST_REUSED_BYTES)
+
+
+def collect_seldom() -> None:
+    """A line is thousands of tuples, in no cycle. By default, looking for cycles takes as long as the work on them."""
+    gc.freeze()
+    gc.set_threshold(200_000)

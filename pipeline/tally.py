@@ -91,8 +91,7 @@ class Tally:
             case Revised():
                 for row in self.finds.revise(message):
                     self.notices.append(Alarm(SEVERE, row.id, severe_words(row), time.monotonic_ns()))
-                self.rows = self.finds.rows
-                self.row_count = len(self.rows)
+                self.row_count = message.rows
             case Published():
                 self._last_s = time.monotonic()
             case Analysing():

@@ -16,7 +16,7 @@ from calibration.chainage import Chainage
 from models.findings import Findings
 from pipeline.coverage.glimpses import glimpse
 from pipeline.register.files import write_all
-from pipeline.register.records import Defect, Observation, Revised, Row
+from pipeline.register.records import Defect, Observation, Revision, Row
 from pipeline.register.result import Result, Summary
 from rig.config import resolve_config
 from rig.events import Frame, Loss, Trigger
@@ -73,7 +73,7 @@ def made_up_result(folder, manifest, places_m, defects=(), faults=None, finished
             log.write(record)
     with closing(Result.for_run(folder / "result", run, manifest)) as result:
         _store(result, analysed)
-        result.revise(Revised(list(defects), [], whole=True))
+        result.revise(Revision(list(defects), [], whole=True))
         expected = len(triggers) * len(config.cameras)
         counts = (expected, expected - len(losses), len(losses), 0, len(analysed))
         if finished:

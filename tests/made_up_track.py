@@ -13,6 +13,7 @@ from pipeline.track.records import Corrections
 from pipeline.track.survey import Survey
 from rig.config import resolve_config
 from rig.events import Frame, Marker
+from rig.run.ledger import Triggers
 from rig.run.manifest import Manifest
 from sim.journey import Course, Journey
 
@@ -64,9 +65,10 @@ class MadeUp:
     def fit(self, listed=(), seen=None, **changes):
         """The survey and the report."""
         manifest = replace(self.manifest, **changes)
-        fit = Fit(
-            Corrections(manifest, list(listed)), self.triggers, self.markers, self.landmarks() if seen is None else seen
-        )
+        by_frame = {
+            (each[0].trigger.number, each[0].camera): each for each in (self.landmarks() if seen is None else seen)
+        }
+        fit = Fit(Corrections(manifest, list(listed)), Triggers(self.triggers), self.markers, by_frame)
         survey = Survey(manifest, fit.track())
         return survey, fit.report(survey)
 

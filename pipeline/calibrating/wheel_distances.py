@@ -13,6 +13,7 @@ from calibration.errors import InputError
 from calibration.odometry import Wheel
 from pipeline.register.result import FILE, Result
 from pipeline.tables import TableRow, read_table
+from pipeline.track.fitting import Seen
 from pipeline.track.records import Corrections
 from pipeline.track.settling import fit_run
 from rig.run.reader import Run
@@ -47,11 +48,12 @@ def from_run(folder: Path, moved_to: Path | None) -> Distances:
     """Between each marker and the next. A result adds its marker list, and takes out the slip that its images show."""
     if (folder / FILE).exists():
         with closing(Result.open(folder, moved_to)) as result:
-            corrections = result.corrections()
-            run, seen = Run(result.run()), result.landmarks()
-    else:
-        run, seen = Run(folder), []
-        corrections = Corrections(run.manifest)
+            return _between_markers(folder, Run(result.run()), result.corrections(), result.landmarks())
+    run = Run(folder)
+    return _between_markers(folder, run, Corrections(run.manifest), {})
+
+
+def _between_markers(folder: Path, run: Run, corrections: Corrections, seen: Seen) -> Distances:
     if run.manifest.origin == "imported":
         raise InputError(f"{folder} was imported, so it has no wheel. Give a run of the vehicle.")
     measured, left_out = [], []

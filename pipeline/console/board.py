@@ -102,7 +102,7 @@ class Board:
             disk_km=self._disk_km() if plan.records else None,
             runtime="+".join(sorted(tally.backends)) if plan.result else None,
             model=Path(plan.analysis.model).name,
-            rows=len(tally.rows),
+            rows=tally.row_count,
         )
 
     def _limit(self, rates: int) -> SpeedLimit:

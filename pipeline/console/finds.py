@@ -7,43 +7,56 @@ from pipeline.register.records import Defect, Revised, Row
 from pipeline.review.records import is_traced
 
 _NEWEST = 12
+_MOST_RETIRED = 64
 _CLOSE_UP_M = 0.2
 _GROWTH_M = 0.05
 
 
 class Finds:
-    """One thread revises. Others may read the fields, which are replaced and never changed in place."""
+    """One thread revises. Others may read `newest`, which is never changed in place, and look up in `severe`.
+
+    Its defects are an entry's brief ones.
+    """
 
     def __init__(self, grades: Grades) -> None:
-        self.rows: set[str] = set()
         self.newest: dict[str, Defect] = {}
         self.severe: dict[str, Defect] = {}  # as each is now, by the ID that it had when first found severe
         self._grades = grades
+        self._firsts: dict[str, tuple[str, ...]] = {}  # those IDs, by the one that the crack has now
+        self._retired: dict[str, Row] = {}  # the latest severe ones whose rows have gone
 
-    def revise(self, revision: Revised) -> list[Row]:
+    def revise(self, revised: Revised) -> list[Row]:
         """Returns the cracks that are severe for the first time."""
-        known, revised = self.rows, {defect.row.id: defect for defect in revision.defects}
-        self.rows = (set() if revision.whole else known.difference(revision.retired)).union(revised)
-        newest = {name: revised.get(name, defect) for name, defect in self.newest.items() if name in self.rows}
-        newest |= {name: defect for name, defect in revised.items() if name not in known}
+        gone = set(revised.retired)
+        newest = {name: defect for name, defect in self.newest.items() if not (revised.whole or name in gone)}
+        newest |= {
+            each.brief.row.id: each.brief for each in revised.entries if each.is_fresh or each.brief.row.id in newest
+        }
         self.newest = dict(list(newest.items())[-_NEWEST:])
-        if not (severe := [each for each in revision.defects if self._grades.is_severe(each.row.grade)]):
-            return []
-        followed, fresh = dict(self.severe), []
-        for defect in severe:
-            firsts = [first for first, was in followed.items() if self._same(was.row, defect.row)]
-            followed |= dict.fromkeys(firsts or [defect.row.id], defect)
-            fresh += [] if firsts else [defect.row]
-        self.severe = followed
+        self._retired |= {
+            name: self.severe[self._firsts[name][0]].row for name in revised.retired if name in self._firsts
+        }
+        severe = (each.brief for each in revised.entries if self._grades.is_severe(each.brief.row.grade))
+        fresh = [defect.row for defect in severe if self._follow(defect)]
+        self._retired = dict(list(self._retired.items())[-_MOST_RETIRED:])
         return fresh
 
-    def _same(self, was: Row, now: Row) -> bool:
-        """A crack takes another ID when it joins one that an earlier frame showed."""
-        return was.id == now.id or (
-            was.id not in self.rows
-            and now.chainage_start_m - _GROWTH_M <= was.chainage_start_m <= now.chainage_end_m
-            and now.round_start_m - _GROWTH_M <= was.round_start_m <= now.round_end_m
-        )
+    def _follow(self, defect: Defect) -> bool:
+        """Whether it is new. A crack takes another ID when it joins one that an earlier frame showed."""
+        row = defect.row
+        self._retired.pop(row.id, None)
+        firsts = self._firsts.get(row.id, ())
+        for name in [name for name, was in self._retired.items() if _holds(row, was)]:
+            del self._retired[name]
+            firsts += self._firsts.pop(name)
+        self._firsts[row.id] = firsts or (row.id,)
+        self.severe.update(dict.fromkeys(self._firsts[row.id], defect))
+        return not firsts
+
+
+def _holds(now: Row, was: Row) -> bool:
+    along = now.chainage_start_m - _GROWTH_M <= was.chainage_start_m <= now.chainage_end_m
+    return along and now.round_start_m - _GROWTH_M <= was.round_start_m <= now.round_end_m
 
 
 def close_up(defect: Defect) -> Find:

@@ -80,8 +80,9 @@ def coverage(result: Result) -> Coverage:
         at_m = survey.manifest.start.metres
         return Coverage(at_m, at_m, 0, 0, 0, 0, 1, [], [], ["No frame has been taken."])
     boxes = _in_mm(taken)
-    by_camera = boxes.reshape(len(names), -1, 4)
-    firsts, lasts = by_camera[:, :, 0].min(axis=1), by_camera[:, :, 1].max(axis=1)
+    camera_of = np.array([fate.camera for fate in taken.fates])[taken.fate_of]
+    by_camera = [boxes[camera_of == camera] for camera in range(len(names))]
+    firsts, lasts = np.array([(each[:, 0].min(), each[:, 1].max()) for each in by_camera]).T
     # Cameras that are mounted one behind another never all see the two ends, and no re-run changes that.
     whole = np.array([firsts.max(), lasts.min()] if firsts.max() < lasts.min() else [firsts.min(), lasts.max()])
     holes = sorted(_holes(taken, boxes, whole, names), key=lambda hole: (hole.start_m, hole.round_start_m))

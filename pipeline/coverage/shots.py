@@ -1,11 +1,15 @@
 """Every frame that a run should have given: where it lies on the lining, and what became of it."""
 
-from collections import defaultdict
-from itertools import groupby
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, groupby, islice
 from typing import Literal
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from calibration.tunnel import Points
@@ -13,12 +17,17 @@ from pipeline.coverage.glimpses import Glimpse
 from pipeline.register.result import Result
 from pipeline.track.survey import Survey
 from rig import picture
-from rig.events import Flaw, Frame, Loss, Trigger
+from rig.events import Frame, Trigger
+from rig.run.account import Gap
+from rig.run.ledger import Labels
 from rig.run.reader import Run
 
 NOT_ANALYSED = "not analysed"
 
 _OBSCURED_FRAMES = 3  # dirt stays on a lens, but a stain passes
+_SAMPLE = 256  # frames of each camera say what it usually sees
+
+_Judged = tuple[Frame, str | None]  # and its flaw
 
 
 class Fate(msgspec.Struct, frozen=True, gc=False):
@@ -28,7 +37,10 @@ class Fate(msgspec.Struct, frozen=True, gc=False):
 
 
 class Shots(msgspec.Struct, frozen=True):
-    """`boxes` has each frame's start, end, round start and round end in metres. `fate_of` indexes `fates`."""
+    """`boxes` has a start, end, round start and round end in metres. `fate_of` indexes `fates`.
+
+    A box is one camera's frames, for as long as they overlap and fare alike.
+    """
 
     boxes: Points
     fate_of: NDArray[np.intp]
@@ -36,74 +48,81 @@ class Shots(msgspec.Struct, frozen=True):
     uncertain: int
 
 
-class _Account:
-    """What the run's log and the summary say, by (camera, trigger number)."""
-
-    def __init__(self, result: Result, names: list[str]) -> None:
-        events = list(Run(result.run()).events)
-        self.triggers = {event.number: event for event in events if isinstance(event, Trigger)}
-        self.lost = {(e.camera, e.trigger.number): e.cause for e in events if isinstance(e, Loss)}
-        self.flawed = {(e.camera, e.trigger.number): e.cause for e in events if isinstance(e, Flaw)}
-        if summary := result.summary():
-            for causes, gaps in ((self.lost, summary.gaps), (self.flawed, summary.poorly_imaged)):
-                for gap in gaps:
-                    camera = names.index(gap.camera)
-                    causes.update({(camera, gap.first_trigger + each): gap.cause for each in range(gap.frames)})
-
-
 def shots(result: Result, survey: Survey) -> Shots:
-    cameras = survey.manifest.config.cameras
-    account = _Account(result, [camera.name for camera in cameras])
-    seen: defaultdict[int, list[tuple[Frame, Glimpse]]] = defaultdict(list)
-    for pair in result.glimpses():
-        seen[pair[0].camera].append(pair)
-        account.triggers[pair[0].trigger.number] = pair[0].trigger
-    triggers = [account.triggers[number] for number in sorted(account.triggers)]
-    if not triggers:
-        return Shots(np.empty((0, 4)), np.empty(0, np.intp), [], 0)
-    numbers = np.array([trigger.number for trigger in triggers])
-    metres = np.array([survey.metres(trigger) for trigger in triggers])
-    boxes, fate_of, fates = [], [], dict[Fate, int]()
+    log, glimpses, cameras = Run(result.run()).log, result.glimpses(), survey.manifest.config.cameras
+    triggers, analysed, uncertain = log.triggers, Counter[int](), 0
+    for frame, _ in glimpses.values():
+        analysed[frame.camera] += 1
+        uncertain += frame.uncertain
+        if not triggers.knows(frame.trigger.number):
+            triggers.add(frame.trigger)
+    numbers = np.fromiter(filter(triggers.knows, range(len(triggers))), np.intp)
+    places_m = survey.metres_of(triggers.column("count"))
+    summary, flat = result.summary(), bool(survey.manifest.mm_per_px)
+    boxes, fate_of, fates = array("d"), array("q"), dict[Fate, int]()
     for camera, settings in enumerate(cameras):
-        frames = [frame for frame, _ in seen[camera]]
-        flaws = _flaws([glimpse.quality for _, glimpse in seen[camera]], bool(survey.manifest.mm_per_px))
-        judged = {frame.trigger.number: flaw for frame, flaw in zip(frames, flaws, strict=True)}
-        good = fates.setdefault(Fate("good", camera), len(fates))
-        for number in numbers.tolist():
-            if number not in judged:
-                fate = Fate("missed", camera, account.lost.get((camera, number), NOT_ANALYSED))
-            elif flaw := account.flawed.get((camera, number)) or judged[number]:
-                fate = Fate("poor", camera, flaw)
+        lost = _causes(summary.gaps if summary else [], settings.name)
+        poor = _causes(summary.poorly_imaged if summary else [], settings.name)
+        judged = _judged(partial(glimpses.values, 0, len(triggers) - 1, camera), analysed[camera], flat)
+        footprints = dict[tuple[int, int], list[float]]()
+        for number, frame, flaw in _paired(map(int, numbers), judged, _nominal(survey, camera)):
+            if frame.trigger.number != number:
+                fate = Fate("missed", camera, lost.get(number) or log.lost.causes[camera].get(number, NOT_ANALYSED))
+            elif cause := poor.get(number) or log.poor.causes[camera].get(number) or flaw:
+                fate = Fate("poor", camera, cause)
             else:
-                fate_of.append(good)
-                continue
-            fate_of.append(fates.setdefault(fate, len(fates)))
-        beside_m = sum(other.width for other in cameras[:camera]) * (survey.manifest.mm_per_px or 0) / 1000
-        nominal = Frame(camera, triggers[0], settings.width, settings.height, shift_m=(0, beside_m))
-        boxes.append(_offsets(survey, frames or [nominal], numbers) + np.outer(metres, [1, 1, 0, 0]))
-    uncertain = sum(frame.uncertain for pairs in seen.values() for frame, _ in pairs)
-    return Shots(np.concatenate(boxes), np.array(fate_of, np.intp), list(fates), uncertain)
+                fate = Fate("good", camera)
+            if (size := (frame.width, frame.height)) not in footprints:
+                footprints[size] = _footprint(survey, replace(frame, trigger=triggers[number])).tolist()
+            (start, end, left, right), (along, aside), at_m = footprints[size], frame.shift_m, float(places_m[number])
+            box = start + along + at_m, end + along + at_m, left + aside, right + aside
+            _lay(boxes, fate_of, box, fates.setdefault(fate, len(fates)))
+    return Shots(np.asarray(boxes).reshape(-1, 4), np.asarray(fate_of, np.intp), list(fates), uncertain)
 
 
-def _flaws(qualities: list[picture.Quality], flat: bool) -> list[str | None]:
-    usual = picture.usual(qualities, steady=not flat)
-    flaws: list[str | None] = []
-    for flaw, same in groupby(quality.flaw(usual) for quality in qualities):
-        count = len(list(same))
-        flaws += [None if flaw == picture.DIRTY and (flat or count < _OBSCURED_FRAMES) else flaw] * count
-    return flaws
+def _causes(gaps: list[Gap], camera: str) -> Labels[str]:
+    causes = Labels[str]()
+    for gap in gaps:
+        for number in range(gap.first_trigger, gap.first_trigger + gap.frames) if gap.camera == camera else ():
+            causes.add(number, gap.cause)
+    return causes
 
 
-def _offsets(survey: Survey, frames: list[Frame], numbers: NDArray[np.intp]) -> Points:
-    """One camera's box for each trigger, relative to the vehicle. A missing frame takes a neighbour's."""
-    index_of: dict[tuple[int, int], int] = {}
-    sizes = [index_of.setdefault((frame.width, frame.height), len(index_of)) for frame in frames]
-    examples = dict(zip(sizes, frames, strict=True))
-    footprints = np.array([_footprint(survey, examples[size]) for size in range(len(examples))])
-    offsets = footprints[sizes] + np.array([frame.shift_m for frame in frames]).repeat(2, axis=1)
-    nearest = np.searchsorted([frame.trigger.number for frame in frames], numbers).clip(max=len(frames) - 1)
-    placed: Points = offsets[nearest]
-    return placed
+def _judged(seen: Callable[[], Iterator[tuple[Frame, Glimpse]]], count: int, flat: bool) -> Iterator[_Judged]:
+    sample = [glimpse.quality for _, glimpse in islice(seen(), 0, None, 1 + count // _SAMPLE)]
+    usual = picture.usual(sample, steady=not flat)
+    for flaw, same in groupby(seen(), lambda each: each[1].quality.flaw(usual)):
+        firsts = list(islice(same, _OBSCURED_FRAMES))
+        passes = flaw == picture.DIRTY and (flat or len(firsts) < _OBSCURED_FRAMES)
+        yield from ((frame, None if passes else flaw) for frame, _ in chain(firsts, same))
+
+
+def _paired(
+    numbers: Iterable[int], judged: Iterator[_Judged], nominal: Frame
+) -> Iterator[tuple[int, Frame, str | None]]:
+    """Each trigger with its frame or, if that is missing, with a neighbour's."""
+    current = next(judged, (nominal, None))
+    for number in numbers:
+        while current[0].trigger.number < number and (following := next(judged, None)):
+            current = following
+        yield number, *current
+
+
+def _nominal(survey: Survey, camera: int) -> Frame:
+    """For a camera of which no frame was analysed. It is of no trigger."""
+    cameras = survey.manifest.config.cameras
+    beside_m = sum(other.width for other in cameras[:camera]) * (survey.manifest.mm_per_px or 0) / 1000
+    return Frame(camera, Trigger(-1, 0, 0), cameras[camera].width, cameras[camera].height, shift_m=(0, beside_m))
+
+
+def _lay(boxes: "array[float]", fate_of: "array[int]", box: tuple[float, float, float, float], fate: int) -> None:
+    start, end, left, right = box
+    alike = bool(fate_of) and (fate_of[-1], boxes[-2], boxes[-1]) == (fate, left, right)
+    if alike and start <= boxes[-3] and end >= boxes[-4]:
+        boxes[-4], boxes[-3] = min(boxes[-4], start), max(boxes[-3], end)
+    else:
+        boxes.extend(box)
+        fate_of.append(fate)
 
 
 def _footprint(survey: Survey, frame: Frame) -> Points:

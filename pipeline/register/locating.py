@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -14,6 +13,8 @@ from pipeline.gauging.scaling import in_millimetres
 from pipeline.register.records import Area, Line, Located, Observation, Piece
 from pipeline.track.survey import Survey
 
+_DECIMALS = 5  # a hundredth of a millimetre
+
 
 class Locator:
     def __init__(self, survey: Survey) -> None:
@@ -22,12 +23,11 @@ class Locator:
     def locate(self, observation: Observation) -> Located:
         frame, findings = observation.frame, observation.findings
         place = partial(self._survey.to_lining, frame)
-        pieces, gauged = [], None
+        pieces = [Piece(list(map(len, crack.paths)), crack.confidence) for crack in findings.cracks]
+        points, gauged = b"", None
         if findings.cracks:
             traced = Polylines([path for crack in findings.cracks for path in crack.paths])
-            points = iter(as_line(place(as_points(traced.spots))))
-            for crack in findings.cracks:
-                pieces.append(Piece([list(islice(points, len(path))) for path in crack.paths], crack.confidence))
+            points = np.asarray(place(as_points(traced.spots)), float).round(_DECIMALS).tobytes()
             if observation.sections:
                 gauge = self._survey.manifest.config.cameras[frame.camera].gauge
                 gauged = in_millimetres(observation.sections, traced, gauge, place)
@@ -37,6 +37,7 @@ class Locator:
             frame.camera,
             self._survey.view(frame).m_per_px,
             pieces,
+            points,
             areas=[box for box in boxes if box.kind not in FITTINGS],
             fittings=[box for box in boxes if box.kind in FITTINGS],
             gauged=gauged,
@@ -51,5 +52,4 @@ def _areas(boxes: list[Box], place: Callable[[Points], Points]) -> list[Area]:
 
 
 def as_line(points: Points) -> Line:
-    """To a hundredth of a millimetre."""
-    return list(zip(*points.round(5).T.tolist(), strict=True))
+    return list(zip(*points.round(_DECIMALS).T.tolist(), strict=True))

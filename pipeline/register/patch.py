@@ -5,6 +5,7 @@ Points are complex numbers here: along + i round, in metres.
 
 from collections import Counter
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -40,8 +41,9 @@ class Patch:
         self.key = (located.trigger, located.camera)
         self.located = located
         self.reach_m = max(_SAME_CRACK_M, _SAME_CRACK_PX * located.m_per_px)
-        self.lines = [line for piece in located.pieces for line in piece.lines]
-        self.line_owners = enumerated(np.array([len(piece.lines) for piece in located.pieces], np.intp))[0]
+        points = zip(*np.frombuffer(located.points).reshape(-1, 2).T.tolist(), strict=True)
+        self.lines: list[Line] = [list(islice(points, size)) for piece in located.pieces for size in piece.sizes]
+        self.line_owners = enumerated(np.array([len(piece.sizes) for piece in located.pieces], np.intp))[0]
         self.traced = traced = Polylines(self.lines)
         self.steps = np.ceil(traced.lengths / min(self.reach_m / 2, _SPACING_PX * located.m_per_px)).astype(np.intp)
         self.steps += self.steps == 0

@@ -26,10 +26,10 @@ class Observation(msgspec.Struct, frozen=True):
     sections: Sections | None = None  # of every path of every crack, in order
 
 
-class Piece(msgspec.Struct, frozen=True):
-    """The part of a crack that one frame shows, as lines of (chainage, round) in metres."""
+class Piece(msgspec.Struct, frozen=True, array_like=True):
+    """The part of a crack that one frame shows. `sizes` has the number of points in each of its lines."""
 
-    lines: list[Line]
+    sizes: list[int]
     confidence: float
 
 
@@ -43,10 +43,13 @@ class Area(msgspec.Struct, frozen=True):
 
 
 class Located(Event, frozen=True):
+    """`points` are those of every line of every piece, in order, as doubles of chainage and round in metres."""
+
     trigger: int
     camera: int
     m_per_px: float
     pieces: list[Piece]
+    points: bytes
     areas: list[Area] = []
     fittings: list[Area] = []
     gauged: Gauged | None = None  # of every line of every piece, in order
@@ -87,9 +90,42 @@ class Defect(msgspec.Struct, frozen=True):
     lines: list[Line]
 
 
-class Revised(Event, frozen=True):
-    """A change to the register. With `whole`, it replaces all that went before."""
+class Undrawn(msgspec.Struct, frozen=True):
+    """A stored defect, read without its lines."""
+
+    row: Row
+
+
+class Revision(msgspec.Struct, frozen=True):
+    """A change to the register. `fresh` names the defects that had no row. With `whole`, it replaces all before."""
 
     defects: list[Defect]
     retired: list[str]
+    whole: bool = False
+    fresh: frozenset[str] = frozenset()
+
+
+class Entry(msgspec.Struct, frozen=True, array_like=True):
+    """A defect on its way to the result, as the JSON that is `stored`, so that nothing between has to read its lines.
+
+    `brief` has only the middle of its longest line.
+    """
+
+    brief: Defect
+    is_fresh: bool
+    stored: str
+
+    @staticmethod
+    def of(defect: Defect, is_fresh: bool) -> "Entry":
+        line = max(defect.lines, key=len, default=[])
+        middle = line[(len(line) - 1) // 2 : len(line) // 2 + 1]
+        return Entry(Defect(defect.row, [middle]), is_fresh, msgspec.json.encode(defect).decode())
+
+
+class Revised(Event, frozen=True):
+    """A revision as it travels. It leaves the register with that many `rows`."""
+
+    entries: list[Entry]
+    retired: list[str]
+    rows: int
     whole: bool = False

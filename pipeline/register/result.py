@@ -2,16 +2,18 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from calibration.errors import InputError
 from pipeline.coverage.glimpses import Glimpse
-from pipeline.register.records import Defect, Observation, Revised
+from pipeline.register.by_frame import ByFrame
+from pipeline.register.opening import connect
+from pipeline.register.records import Defect, Observation, Revised, Revision
 from pipeline.track.landmarks import Landmarks
 from pipeline.track.records import Corrections, Track, TrackReport
 from pipeline.track.survey import Survey
@@ -21,10 +23,12 @@ from rig.run.account import Gap
 from rig.run.manifest import Manifest, read_manifest
 
 T = TypeVar("T")
+Table = Literal["defects", "merged", "draft"]
 
 VERSION = 1
 FILE = "result.sqlite"
 
+_DEFECTS = "(id TEXT PRIMARY KEY, chainage_m REAL NOT NULL, defect TEXT NOT NULL)"
 # `merged` is the register as the wheel alone places it. Kept, it spares most corrections from merging again.
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -38,8 +42,10 @@ CREATE TABLE IF NOT EXISTS glimpses (
 CREATE TABLE IF NOT EXISTS landmarks (
     trigger INTEGER, camera INTEGER, joints BLOB NOT NULL, landmarks BLOB NOT NULL, PRIMARY KEY (trigger, camera)
 );
-CREATE TABLE IF NOT EXISTS defects (id TEXT PRIMARY KEY, chainage_m REAL NOT NULL, defect TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS merged (id TEXT PRIMARY KEY, chainage_m REAL NOT NULL, defect TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS defects {_DEFECTS};
+CREATE INDEX IF NOT EXISTS defects_by_chainage ON defects (chainage_m, id);
+CREATE TABLE IF NOT EXISTS merged {_DEFECTS};
+CREATE INDEX IF NOT EXISTS merged_by_chainage ON merged (chainage_m, id);
 PRAGMA user_version = {VERSION};
 """
 _ANALYSED = "name IN ('summary', 'track', 'provisional_track', 'merged_with')"
@@ -67,8 +73,11 @@ class Result:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.database = sqlite3.connect(folder / FILE, timeout=30, check_same_thread=False)
+        self.database = connect(folder / FILE)
         self.database.execute("PRAGMA synchronous = NORMAL")
+        self.observed = ByFrame(
+            self.database, "observation FROM observations", msgspec.json.Decoder(Observation).decode
+        )
 
     @classmethod
     def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> "Result":
@@ -150,27 +159,38 @@ class Result:
                 blobs = (msgspec.msgpack.encode((frame, each)) for each in (Landmarks(landmarks.joints_px), landmarks))
                 database.execute("INSERT OR REPLACE INTO landmarks VALUES (?, ?, ?, ?)", (*key, *blobs))
 
-    def glimpses(self) -> list[tuple[Frame, Glimpse]]:
+    def glimpses(self) -> ByFrame[tuple[Frame, Glimpse]]:
         """Every frame that was analysed."""
-        return self._by_frame("glimpse FROM glimpses", tuple[Frame, Glimpse])
+        return ByFrame(self.database, "glimpse FROM glimpses", msgspec.msgpack.Decoder(tuple[Frame, Glimpse]).decode)
 
-    def landmarks(self, only_joints: bool = False) -> list[tuple[Frame, Landmarks]]:
-        return self._by_frame(f"{'joints' if only_joints else 'landmarks'} FROM landmarks", tuple[Frame, Landmarks])
+    def landmarks(self, only_joints: bool = False) -> ByFrame[tuple[Frame, Landmarks]]:
+        source = f"{'joints' if only_joints else 'landmarks'} FROM landmarks"
+        return ByFrame(self.database, source, msgspec.msgpack.Decoder(tuple[Frame, Landmarks]).decode)
 
-    def observations(self, triggers: Sequence[int] | None = None) -> Iterator[Observation]:
+    def observations(self, triggers: Iterable[int] | None = None) -> Iterator[Observation]:
         """Without their glimpses and landmarks."""
-        chosen = "" if triggers is None else "WHERE trigger IN (SELECT value FROM json_each(:triggers))"
-        query = f"SELECT observation FROM observations {chosen} ORDER BY trigger, camera"
-        for (text,) in self.database.execute(query, {"triggers": _json(triggers)}):
-            yield msgspec.json.decode(text, type=Observation)
+        if triggers is None:
+            return self.observed.values()
+        return (each for number in triggers for each in self.observed.values(number, number))
 
-    def revise(self, revision: Revised) -> None:
-        with self.database as database:
-            database.executemany("DELETE FROM defects WHERE id = ?", ((name,) for name in revision.retired))
-            self._put("defects", revision.defects, revision.whole)
+    def revise(self, revision: Revision, table: Table = "defects") -> None:
+        with self.database:
+            self._put(table, map(_stored, revision.defects), revision.retired, revision.whole)
 
-    def defects(self) -> Iterator[Defect]:
-        return self._rows("defects")
+    def publish(self, revised: Revised) -> None:
+        rows = ((each.brief.row.id, each.brief.row.chainage_start_m, each.stored) for each in revised.entries)
+        with self.database:
+            self._put("defects", rows, revised.retired, revised.whole)
+
+    def defects(self, table: Table = "defects") -> Iterator[Defect]:
+        return self.read_as(Defect, table)
+
+    def read_as(self, kind: type[T], table: Table = "defects") -> Iterator[T]:
+        """Each defect by chainage, as a type that may have only some of its fields."""
+        decode = msgspec.json.Decoder(kind).decode
+        return (
+            decode(text) for (text,) in self.database.execute(f"SELECT defect FROM {table} ORDER BY chainage_m, id")
+        )
 
     def names(self) -> set[str]:
         return {name for (name,) in self.database.execute("SELECT id FROM defects")}
@@ -178,25 +198,39 @@ class Result:
     def row_count(self) -> int:
         return int(self.database.execute("SELECT count(*) FROM defects").fetchone()[0])
 
-    def keep_merged(self, manifest: Manifest, merged: list[Defect] | None = None) -> None:
+    def keep_merged(self, manifest: Manifest, revisions: Iterable[Revision] | None = None) -> None:
         """The rows that merging with that manifest gives: by default, the register as it stands."""
         with self.database as database:
-            self._put("merged", merged or [], whole=True)
-            if merged is None:
+            database.execute("DELETE FROM facts WHERE name = 'merged_with'")
+            database.execute("DELETE FROM merged")
+            if revisions is None:
                 database.execute("INSERT INTO merged SELECT * FROM defects")
+        for revision in revisions or ():  # a commit for each, so that a review never has long to wait
+            self.revise(revision, "merged")
+        with self.database:
             self._write(merged_with=_geometry(manifest))
 
-    def merged(self, manifest: Manifest) -> list[Defect] | None:
-        """None unless they were kept for the same rig, direction and grades."""
-        return list(self._rows("merged")) if self.fact("merged_with") == _json(_geometry(manifest)) else None
+    def has_merged(self, manifest: Manifest) -> bool:
+        """Whether they were kept for the same rig, direction and grades."""
+        return self.fact("merged_with") == _json(_geometry(manifest))
+
+    def draft(self, revisions: Iterable[Revision]) -> Iterator[Defect]:
+        """The rows that they leave, by way of a temporary table."""
+        self.database.execute(f"CREATE TEMP TABLE IF NOT EXISTS draft {_DEFECTS}")
+        for revision in revisions:
+            self.revise(revision, "draft")
+        return self.defects("draft")
 
     def keep_provisional(self, track: Track) -> None:
         with self.database:
             self._write(provisional_track=track)
 
-    def settle(self, track: Track, defects: list[Defect], summary: Summary, corrections: Corrections | None) -> None:
+    def settle(
+        self, track: Track, defects: Iterable[Defect], summary: Summary, corrections: Corrections | None
+    ) -> None:
+        """Of two defects with one ID, the later stands."""
         with self.database:
-            self._put("defects", defects, whole=True)
+            self._put("defects", map(_stored, defects), [], whole=True)
             self._write(track=track, summary=summary, corrections=corrections)
 
     def summarise(self, summary: Summary) -> None:
@@ -229,19 +263,15 @@ class Result:
         given = ((name, _json(fact)) for name, fact in facts.items() if fact is not None)
         self.database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", given)
 
-    def _by_frame(self, source: str, kind: type[T]) -> list[T]:
-        decode = msgspec.msgpack.Decoder(kind).decode
-        return [decode(blob) for (blob,) in self.database.execute(f"SELECT {source} ORDER BY trigger, camera")]
-
-    def _put(self, table: str, defects: Iterable[Defect], whole: bool) -> None:
+    def _put(self, table: Table, rows: Iterable[tuple[str, float, str]], retired: list[str], whole: bool) -> None:
         if whole:
             self.database.execute(f"DELETE FROM {table}")
-        rows = ((defect.row.id, defect.row.chainage_start_m, _json(defect)) for defect in defects)
+        self.database.executemany(f"DELETE FROM {table} WHERE id = ?", ((name,) for name in retired))
         self.database.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", rows)
 
-    def _rows(self, table: str) -> Iterator[Defect]:
-        for (text,) in self.database.execute(f"SELECT defect FROM {table} ORDER BY chainage_m, id"):
-            yield msgspec.json.decode(text, type=Defect)
+
+def _stored(defect: Defect) -> tuple[str, float, str]:
+    return defect.row.id, defect.row.chainage_start_m, _json(defect)
 
 
 def _geometry(manifest: Manifest) -> object:

@@ -1,14 +1,15 @@
 """What an engineer decided about each defect. Decisions have a table of their own, which no analysis clears."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 
 import msgspec
 from msgspec.structs import replace
 
-from pipeline.register.records import Defect
+from pipeline.register.records import Defect, Row, Undrawn
 from pipeline.register.result import Result
 from pipeline.review.records import Decision, Judgement, Sighting, fingerprint
 from pipeline.track.survey import Survey
@@ -21,12 +22,24 @@ def reviewed(result: Result) -> list[Defect]:
     return Review(result).defects
 
 
-class Review:
-    """`proposed` is the register as the model made it, and `defects` the same rows with the decisions applied."""
+def reviewed_rows(result: Result) -> Iterator[Row]:
+    """The same rows, holding only the defects that a decision may be about."""
+    decisions = _stored(result)
+    review = Review(result, _concerned(result, decisions)) if decisions else None
+    for each in result.read_as(Undrawn):
+        at = review.index.get(each.row.id) if review else None
+        yield review.defects[at].row if review and at is not None else each.row
 
-    def __init__(self, result: Result) -> None:
+
+class Review:
+    """`proposed` is the register as the model made it, and `defects` the same rows with the decisions applied.
+
+    By default that is the whole register.
+    """
+
+    def __init__(self, result: Result, proposed: list[Defect] | None = None) -> None:
         self._result = result
-        self.proposed = list(result.defects())
+        self.proposed = list(result.defects()) if proposed is None else proposed
         self.defects = list(self.proposed)
         self.index = {defect.row.id: at for at, defect in enumerate(self.proposed)}
         self._decisions = {decision.fingerprint: decision for decision in _stored(result)}  # the oldest first
@@ -92,6 +105,18 @@ class Review:
         elif said.gauged_mm:
             row = replace(row, gauged_mm=said.gauged_mm, grade=self.survey.manifest.grades.of(said.gauged_mm))
         self.defects[at] = replace(defect, row=row)
+
+
+def _concerned(result: Result, decisions: list[Decision]) -> list[Defect]:
+    from pipeline.review.matching import spans_m
+
+    names, (starts_m, ends_m) = {each.row.id for each in decisions}, spans_m(decisions, result.survey())
+    return [
+        each
+        for each in result.defects()
+        if each.row.id in names
+        or bisect_right(starts_m, each.row.chainage_end_m) > bisect_left(ends_m, each.row.chainage_start_m)
+    ]
 
 
 def _stored(result: Result) -> list[Decision]:

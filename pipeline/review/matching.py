@@ -39,6 +39,21 @@ def share_near(points: Points, others: Points, reach: float) -> float:
     return float(np.isfinite(KDTree(others).query(points, distance_upper_bound=reach)[0]).mean())
 
 
+def spans_m(decisions: Iterable[Decision], survey: Survey) -> tuple[list[float], list[float]]:
+    """The starts and the ends of the stretches in which their rows must lie, each in order."""
+    starts_m, ends_m = [], []
+    for decision in decisions:
+        if lines := _placed(decision, survey):
+            along_m, reach = np.concatenate(lines)[:, 0], reach_m(survey, decision.sightings[0].frame)
+            starts_m.append(float(along_m.min()) - reach)
+            ends_m.append(float(along_m.max()) + reach)
+    return sorted(starts_m), sorted(ends_m)
+
+
+def _placed(decision: Decision, survey: Survey) -> list[Points]:
+    return [survey.to_lining(each.frame, np.array(line)) for each in decision.sightings for line in each.lines]
+
+
 class Matcher:
     def __init__(self, defects: Sequence[Defect], survey: Survey) -> None:
         self._defects = defects
@@ -49,8 +64,7 @@ class Matcher:
     def rows(self, decision: Decision) -> list[int]:
         """Indices into the defects. A crack that is now in two rows gives both."""
         survey = self._survey
-        lines = [survey.to_lining(each.frame, np.array(line)) for each in decision.sightings for line in each.lines]
-        if not lines:
+        if not (lines := _placed(decision, survey)):
             return []
         reach = reach_m(survey, decision.sightings[0].frame)
         points = dotted((turned(line, lines[0][0, 1], survey) for line in lines), reach)

@@ -6,12 +6,14 @@ from contextlib import closing
 from pipeline.graph.messages import Message, Stored
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
+from pipeline.machine import collect_seldom
 from pipeline.register.locating import Locator
 from pipeline.register.result import Result
 
 
 class Locate(Stage):
     def __init__(self, context: Context) -> None:
+        collect_seldom()
         self._folder = context.result
 
     def start(self) -> Iterable[Message]:

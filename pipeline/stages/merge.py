@@ -1,59 +1,74 @@
 """Keeps the register up to date as pieces of crack arrive."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
 from pipeline.graph.messages import Message
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
+from pipeline.machine import collect_seldom
+from pipeline.register.holding import KEPT_FRAMES
 from pipeline.register.locating import Locator
-from pipeline.register.merging import Merger
-from pipeline.register.records import Located, Revised
+from pipeline.register.merging import Merger, recalling
+from pipeline.register.records import Entry, Located, Revised
 from pipeline.register.result import Result
-from pipeline.track.numbering import provisional_track
+from pipeline.track.numbering import RingCounter
 from pipeline.track.survey import Survey
 
 _REVISE_S = 0.5  # a crack is measured again once for all the frames that added to it meanwhile
-_COUNTING_SHARE = 0.01  # of the time goes on counting the rings again, however long the run gets
+_REVISING_SHARE = 0.01  # of the time goes on measuring again, however dense the cracks are
+_COUNTING_SHARE = 0.005  # and on counting the rings again, however long the run gets
 
 
 class Merge(Stage):
-    """It reports no state: a successor rebuilds the register from the stored observations."""
+    """It reports no state: a successor rebuilds the register from the stored observations, a few at a time."""
 
     def __init__(self, context: Context) -> None:
+        collect_seldom()
         self._result = Result(context.result)
         self._due_at = self._count_at = 0.0
+        self._behind: Iterator[Located] | None = None
 
     def start(self) -> Iterable[Message]:
         self._survey = self._result.survey()
-        self._merger, locator = Merger(self._survey.manifest), Locator(self._survey)
-        for observation in self._result.observations():
-            self._merger.add(locator.locate(observation))
-        return [replace(self._revise(), whole=True)]
+        locator = Locator(self._survey)
+        self._merger = Merger(self._survey.manifest, recalling(self._result, locator))
+        self._rings = RingCounter(self._survey.manifest)
+        if len(self._result.observed):
+            self._behind = map(locator.locate, self._result.observations())
+        return [Revised([], [], rows=0, whole=True)]
 
     def handle(self, message: Message) -> Iterable[Message]:
         assert isinstance(message, Located)
         self._merger.add(message)
-        return ()
+        return self._revise() if self._merger.is_due else ()
+
+    def busy(self) -> bool:
+        return self._behind is not None
 
     def poll(self) -> Iterable[Message]:
-        if time.monotonic() < self._due_at:
-            return ()
-        self._due_at = time.monotonic() + _REVISE_S
-        return self.close()
+        if self._behind:
+            some = list(islice(self._behind, KEPT_FRAMES))
+            self._behind = self._behind if some else None
+            return [output for located in some for output in self.handle(located)]
+        return self._revise() if time.monotonic() >= self._due_at else ()
 
     def close(self) -> Iterable[Message]:
-        revision = self._revise()
-        return [revision] if revision.defects or revision.retired else ()
+        return [*(output for located in self._behind or () for output in self.handle(located)), *self._revise()]
 
-    def _revise(self) -> Revised:
+    def _revise(self) -> list[Message]:
+        began = time.process_time()
         revision = self._merger.revise()
+        self._due_at = time.monotonic() + max(_REVISE_S, (time.process_time() - began) / _REVISING_SHARE)
         if revision.defects and time.monotonic() >= self._count_at:
-            began, manifest = time.process_time(), self._survey.manifest
-            self._survey = Survey(manifest, provisional_track(manifest, self._result.landmarks(only_joints=True)))
-            self._result.keep_provisional(self._survey.track)
+            began = time.process_time()
+            track = self._rings.track(self._result.landmarks(only_joints=True).values)
+            self._survey = Survey(self._survey.manifest, track)
+            self._result.keep_provisional(track)
             self._count_at = time.monotonic() + (time.process_time() - began) / _COUNTING_SHARE
-        labelled = [replace(defect, row=self._survey.labelled(defect.row)) for defect in revision.defects]
-        return replace(revision, defects=labelled)
+        labelled = (replace(defect, row=self._survey.labelled(defect.row)) for defect in revision.defects)
+        entries = [Entry.of(defect, defect.row.id in revision.fresh) for defect in labelled]
+        return [Revised(entries, revision.retired, self._merger.rows)] if entries or revision.retired else []

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pipeline.graph.messages import Message, Published
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
+from pipeline.machine import collect_seldom
 from pipeline.register.files import write_register
 from pipeline.register.records import Revised
 from pipeline.register.result import Result
@@ -16,13 +17,14 @@ _REWRITE_SHARE = 0.01  # of the time, however long the register gets
 
 class Publish(Stage):
     def __init__(self, context: Context) -> None:
+        collect_seldom()
         self._result = Result(context.result)
         self._stale = False
         self._due_at = 0.0
 
     def handle(self, message: Message) -> Iterable[Message]:
         assert isinstance(message, Revised)
-        self._result.revise(message)
+        self._result.publish(message)
         self._stale = True
         return [Published()]
 

@@ -22,6 +22,7 @@ _ODDS = 1.0  # the log likelihood by which each next one of those must be better
 _WILDEST_WALK_M, _WILDEST_SCALE, _DEVIATIONS = 0.05, 0.01, 4
 _WRONG_WHEEL = 0.2
 _RINGS_SETTLED = 0.3
+_POINTS_AT_ONCE = 1024
 
 
 class Anchor(msgspec.Struct, frozen=True):
@@ -67,11 +68,8 @@ class Adjustment:
         self._measured_m = np.concatenate([[anchor.measured_m for anchor in anchors], ahead_m])
         travel_m = np.abs(np.diff(ahead_m, prepend=0)).cumsum()
         self._travel_m, self._slack = (np.append(np.interp(places, numbers, each), each) for each in (travel_m, slack))
-        ramps = [
-            np.interp(np.append(places, numbers), doubt.first + np.arange(-1, len(doubt.shares)), _ramp(doubt))
-            for doubt in doubts
-        ]
-        self._terms = np.column_stack([np.ones_like(self._measured_m), self._measured_m, *ramps])
+        self._places = np.append(places, numbers)
+        self._anchor_terms = self._terms_at(slice(len(anchors)))
         self._misses_m = np.array([anchor.true_m - anchor.measured_m for anchor in anchors])
         self._noise = np.array([anchor.error_m**2 for anchor in anchors])
 
@@ -92,7 +90,12 @@ class Adjustment:
                 means[term], fixed[term] = told * round(values[term] / doubt.ring_m) * doubt.ring_m, 0.005
         values = self._terms_given(used, means, fixed, walk_m)[0]
         inverse, weights = self._weights(used, means, fixed, walk_m)
-        added_m = self._terms @ means + self._covariance(slice(None), used, fixed, walk_m) @ weights
+        added_m = np.concatenate(
+            [
+                self._terms_at(each) @ means + self._covariance(each, used, fixed, walk_m) @ weights
+                for each in self._in_turn()
+            ]
+        )
         count = len(self._anchors)
         residuals_m = added_m[:count] - self._misses_m
         by_others_m = residuals_m.copy()
@@ -136,35 +139,52 @@ class Adjustment:
     def _covariance(
         self, points: slice | NDArray[np.intp], used: NDArray[np.intp], errors: Points, walk_m: float
     ) -> Points:
-        walked = walk_m**2 * self._travel_m + self._slack
-        shared: Points = (self._terms[points] * errors**2) @ self._terms[used].T
-        return shared + np.minimum.outer(walked[points], walked[used])
+        terms = self._terms_at(points) if isinstance(points, slice) else self._anchor_terms[points]
+        shared: Points = (terms * errors**2) @ self._anchor_terms[used].T
+        return shared + np.minimum.outer(self._walked(points, walk_m), self._walked(used, walk_m))
 
     def _inverse(self, used: NDArray[np.intp], errors: Points, walk_m: float) -> Points:
         return np.linalg.inv(self._covariance(used, used, errors, walk_m) + np.diag(self._noise[used]))
 
     def _weights(self, used: NDArray[np.intp], means: Points, errors: Points, walk_m: float) -> tuple[Points, Points]:
         inverse = self._inverse(used, errors, walk_m)
-        return inverse, inverse @ (self._misses_m[used] - self._terms[used] @ means)
+        return inverse, inverse @ (self._misses_m[used] - self._anchor_terms[used] @ means)
 
     def _likelihood(self, used: NDArray[np.intp], means: Points, errors: Points, walk_m: float) -> float:
         inverse, weights = self._weights(used, means, errors, walk_m)
-        return float(np.linalg.slogdet(inverse)[1] - weights @ (self._misses_m[used] - self._terms[used] @ means)) / 2
+        return (
+            float(np.linalg.slogdet(inverse)[1] - weights @ (self._misses_m[used] - self._anchor_terms[used] @ means))
+            / 2
+        )
 
     def _terms_given(
         self, used: NDArray[np.intp], means: Points, errors: Points, walk_m: float
     ) -> tuple[Points, Points]:
         inverse, weights = self._weights(used, means, errors, walk_m)
-        shared = (self._terms[used] * errors**2).T
+        shared = (self._anchor_terms[used] * errors**2).T
         return means + shared @ weights, np.sqrt((errors**2 - (shared @ inverse * shared).sum(axis=1)).clip(0))
 
     def _errors_m(self, used: NDArray[np.intp], errors: Points, walk_m: float) -> Points:
         own = self._covariance(used, used, errors, walk_m) + np.diag(self._noise[used])
         # By the Cholesky factor, as the offset's variance is so much larger than what is left.
-        explained = np.linalg.solve(np.linalg.cholesky(own), self._covariance(slice(None), used, errors, walk_m).T)
-        prior = self._terms**2 @ errors**2 + walk_m**2 * self._travel_m + self._slack
-        errors_m: Points = np.sqrt((prior - (explained**2).sum(axis=0)).clip(0))
-        return errors_m
+        factor, errors_m = np.linalg.cholesky(own), []
+        for points in self._in_turn():
+            explained = np.linalg.solve(factor, self._covariance(points, used, errors, walk_m).T)
+            prior = self._terms_at(points) ** 2 @ errors**2 + self._walked(points, walk_m)
+            errors_m.append(np.sqrt((prior - (explained**2).sum(axis=0)).clip(0)))
+        return np.concatenate(errors_m)
+
+    def _in_turn(self) -> list[slice]:
+        """Every point, a few at a time: a night's triggers by its markers would be gigabytes."""
+        return [slice(first, first + _POINTS_AT_ONCE) for first in range(0, len(self._places), _POINTS_AT_ONCE)]
+
+    def _terms_at(self, points: slice) -> Points:
+        places, doubts = self._places[points], self._doubts
+        ramps = [np.interp(places, doubt.first + np.arange(-1, len(doubt.shares)), _ramp(doubt)) for doubt in doubts]
+        return np.column_stack([np.ones(len(places)), self._measured_m[points], *ramps])
+
+    def _walked(self, points: slice | NDArray[np.intp], walk_m: float) -> Points:
+        return walk_m**2 * self._travel_m[points] + self._slack[points]
 
 
 def _ramp(doubt: Doubt) -> Points:

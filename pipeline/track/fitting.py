@@ -1,9 +1,10 @@
 """A run's track, from its triggers, markers and landmarks and the corrections. Their order doesn't matter."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from pipeline.track.records import Corrections, MarkerFit, Track, TrackReport
 from pipeline.track.rings import Lining
 from pipeline.track.slips import Progress, Slip
 from pipeline.track.survey import Survey
-from rig.events import Frame, Marker, Trigger
+from rig.events import Frame, Marker
+from rig.run.ledger import Triggers
 
 _NINE_IN_TEN = 1.645
 _START = Passing(0, 0.0, 0.01, rolled=False)
@@ -32,23 +34,32 @@ _JUMP_M = 0.3
 _SPAN_M = 2.0  # rings are numbered this far past the ends of the run
 
 
+class Seen(Protocol):
+    """Each frame's landmarks, by trigger and camera."""
+
+    def get(self, key: tuple[int, int], /) -> tuple[Frame, Landmarks] | None: ...
+
+    def values(self) -> Iterable[tuple[Frame, Landmarks]]: ...
+
+
 class Fit:
-    """`triggers` are numbered from 0 without gaps, and there is at least one."""
+    """There is at least one trigger."""
 
     def __init__(
         self,
         corrections: Corrections,
-        triggers: Sequence[Trigger],
+        triggers: Triggers,
         typed: Sequence[Marker],
-        seen: Sequence[tuple[Frame, Landmarks]],
+        seen: Seen,
     ) -> None:
         self._manifest = manifest = corrections.manifest
         self._triggers, config = triggers, manifest.config
-        self._wheel_m = np.array([trigger.count for trigger in triggers]) * config.wheel.m_per_count
-        seen = sorted((each for each in seen if each[0].trigger.number < len(triggers)), key=_frame_key)
+        self._wheel_m: Points = triggers.column("count").astype(float) * config.wheel.m_per_count
         self._cameras = _motions(seen, Survey(manifest), np.diff(self._wheel_m, prepend=self._wheel_m[:1]))
-        self._joints = sight(seen, Survey(manifest))
-        times_s = np.array([trigger.time_ns - triggers[0].time_ns for trigger in triggers]) / 1e9
+        self._joints = sight(
+            (each for each in seen.values() if each[0].trigger.number < len(triggers)), Survey(manifest)
+        )
+        times_s = (triggers.column("time_ns") - triggers[0].time_ns) / 1e9
         witnesses = sight([], Survey(manifest)) if manifest.origin == "imported" else self._joints
         self._progress = Progress(self._wheel_m, times_s, self._cameras, witnesses, config.tunnel.ring_m)
         self._ahead_m = self._progress.ahead_m
@@ -87,7 +98,7 @@ class Fit:
         # Nothing says how good a listing's chainages are, unless markers check them.
         unknown = manifest.origin == "imported" and not adjusted.used[1:].any()
         return Track(
-            [trigger.count for trigger in self._triggers],
+            self._triggers.column("count").tolist(),
             (manifest.sign * (self._ahead_m + adjusted.added_m - self._wheel_m)).round(5).tolist(),
             [] if unknown else errors_m.round(4).tolist(),
             np.round(self._numbering.lining.joints_m, 4).tolist(),
@@ -151,7 +162,7 @@ class Fit:
     def _adjust(self, breaks: list[Slip]) -> Adjusted:
         wheel, slack = self._manifest.config.wheel, np.zeros(len(self._triggers))
         # The controller says when a count is an estimate, as after it has restarted.
-        estimated = np.diff([(each.count_slack * wheel.m_per_count) ** 2 / 3 for each in self._triggers], prepend=0)
+        estimated = np.diff((self._triggers.column("count_slack") * wheel.m_per_count) ** 2 / 3, prepend=0)
         slack += estimated.clip(0) * ~self._progress.checked
         for slip in self._progress.slips:
             error_m = math.hypot(_MEASURED_SLIP * slip.seen_m, _JOINT_M) if slip.added_m else slip.seen_m
@@ -196,14 +207,24 @@ class Fit:
         return fits
 
 
-def _frame_key(seen: tuple[Frame, Landmarks]) -> tuple[int, int]:
-    return seen[0].trigger.number, seen[0].camera
+def _motions(seen: Seen, survey: Survey, steps_m: Points) -> list[CameraMotion]:
+    """A camera's frames count only if they are of the size of its first."""
+    firsts, motions = dict[int, Frame](), dict[int, CameraMotion]()
 
+    def signature_of(found: tuple[Frame, Landmarks] | None) -> Signature | None:
+        if found is None or (frame := found[0]).trigger.number >= len(steps_m):
+            return None
+        first = firsts.setdefault(frame.camera, frame)
+        return found[1].signature if (frame.width, frame.height) == (first.width, first.height) else None
 
-def _motions(seen: Sequence[tuple[Frame, Landmarks]], survey: Survey, steps_m: Points) -> list[CameraMotion]:
-    frames, signatures = dict[int, Frame](), defaultdict[int, dict[int, Signature]](dict)
-    for frame, landmarks in seen:
-        first = frames.setdefault(frame.camera, frame)
-        if landmarks.signature and (frame.width, frame.height) == (first.width, first.height):
-            signatures[frame.camera][frame.trigger.number] = landmarks.signature
-    return [CameraMotion(signatures[camera], survey.view(frames[camera]), steps_m) for camera in sorted(signatures)]
+    def looked_up(camera: int, number: int) -> Signature | None:
+        return signature_of(seen.get((number, camera)))
+
+    for frame, landmarks in seen.values():
+        if signature := signature_of((frame, landmarks)):
+            if (camera := frame.camera) not in motions:
+                motions[camera] = CameraMotion(signature, survey.view(frame), steps_m, partial(looked_up, camera))
+            motions[camera].see(frame.trigger.number, signature)
+    for motion in motions.values():
+        motion.conclude()
+    return [motions[camera] for camera in sorted(motions)]

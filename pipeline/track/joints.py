@@ -1,7 +1,9 @@
 """The ring joints that the cameras agree on, and how regularly they come."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
 
 import msgspec
 import numpy as np
@@ -14,6 +16,7 @@ from rig.events import Frame
 
 SAME_JOINT_M = 0.15
 
+_FRAMES_AT_ONCE = 1024
 _STRAY = 0.1  # of a ring
 _TYPICAL_SPREAD_M, _LEAST_SPREAD_M = 0.015, 0.002
 _FITS, _MOST_FIT = 0.26, 0.75  # the share of a ring by which a gap may miss, and the share of gaps that must fit
@@ -22,7 +25,7 @@ _FITS, _MOST_FIT = 0.26, 0.75  # the share of a ring by which a gap may miss, an
 class Sightings(msgspec.Struct, frozen=True):
     """In the order in which they were passed: the trigger, and how far ahead of the vehicle the joint was."""
 
-    triggers: NDArray[np.intp]
+    triggers: NDArray[np.int32]
     ahead_m: Points
 
     def gaps_m(self, places_m: Points) -> Points:
@@ -54,20 +57,20 @@ class Rhythm(msgspec.Struct, frozen=True):
         return misses
 
 
-def sight(seen: Sequence[tuple[Frame, Landmarks]], survey: Survey) -> Sightings:
+def sight(seen: Iterable[tuple[Frame, Landmarks]], survey: Survey) -> Sightings:
     """A bracket or a crack can look like a joint to one camera, so two must agree where there are two."""
-    triggers, cameras, ahead_m = _each_view(seen, survey)
+    triggers, cameras, ahead_m, looking = _each_view(seen, survey)
     if not len(triggers):
         return Sightings(triggers, ahead_m)
     first = (np.diff(triggers, prepend=-1) != 0) | (np.diff(ahead_m, prepend=0) > SAME_JOINT_M)
     joints = first.cumsum() - 1
-    votes, looking = np.bincount(joints), Counter(frame.trigger.number for frame, _ in seen)
+    votes = np.bincount(joints)
     # A mounting that isn't calibrated shifts all that one camera sees. Which cameras saw a joint mustn't move it.
     for _ in range(3):
         misses_m = ahead_m - (np.bincount(joints, ahead_m) / votes)[joints]
         for camera in np.unique(cameras[votes[joints] > 1]):
             ahead_m[cameras == camera] -= np.median(misses_m[(cameras == camera) & (votes[joints] > 1)])
-    agreed = votes >= [min(looking[number], 2) for number in triggers[first].tolist()]
+    agreed = votes >= np.minimum(looking[triggers[first]], 2)
     return Sightings(triggers[first][agreed], (np.bincount(joints, ahead_m) / votes)[agreed])
 
 
@@ -85,17 +88,22 @@ def rhythm(gaps_m: Points, nominal_m: float) -> Rhythm | None:
 
 
 def _each_view(
-    seen: Sequence[tuple[Frame, Landmarks]], survey: Survey
-) -> tuple[NDArray[np.intp], NDArray[np.intp], Points]:
-    """The trigger, camera and distance ahead of every joint in every frame, by trigger and distance."""
-    by_view = defaultdict[tuple[int, int], list[tuple[Frame, Pixel]]](list)
-    for frame, landmarks in seen:
-        by_view[frame.camera, frame.height] += [(frame, pixel) for pixel in landmarks.joints_px]
-    rows = [np.empty((0, 3))]
-    for joints in filter(None, by_view.values()):
-        along_m = survey.view(joints[0][0]).to_lining(np.array([pixel for _, pixel in joints]))[:, 0]
-        placed = np.array([(frame.trigger.number, frame.camera, frame.shift_m[0]) for frame, _ in joints])
-        rows.append(placed + np.outer(along_m, (0, 0, 1)))
-    table = np.concatenate(rows)
-    triggers, cameras, ahead_m = table[np.lexsort((table[:, 1], table[:, 2], table[:, 0]))].T
-    return triggers.astype(np.intp), cameras.astype(np.intp), ahead_m
+    seen: Iterable[tuple[Frame, Landmarks]], survey: Survey
+) -> tuple[NDArray[np.int32], NDArray[np.int32], Points, NDArray[np.intp]]:
+    """The trigger, camera and distance ahead of every joint in every frame, by trigger and distance.
+
+    Then how many cameras were looking at each trigger.
+    """
+    triggers, cameras, ahead_m, looking, rest = array("i"), array("i"), array("d"), array("i"), iter(seen)
+    while some := [(frame, landmarks.joints_px) for frame, landmarks in islice(rest, _FRAMES_AT_ONCE)]:
+        by_view = defaultdict[tuple[int, int], list[tuple[Frame, Pixel]]](list)
+        for frame, pixels in some:
+            by_view[frame.camera, frame.height] += [(frame, pixel) for pixel in pixels]
+            looking.append(frame.trigger.number)
+        for joints in filter(None, by_view.values()):
+            along_m = survey.view(joints[0][0]).to_lining(np.array([pixel for _, pixel in joints]))[:, 0]
+            triggers.extend(frame.trigger.number for frame, _ in joints)
+            cameras.extend(frame.camera for frame, _ in joints)
+            ahead_m.extend(along_m + [frame.shift_m[0] for frame, _ in joints])
+    order = np.lexsort((cameras, ahead_m, triggers))
+    return np.asarray(triggers)[order], np.asarray(cameras)[order], np.asarray(ahead_m)[order], np.bincount(looking)

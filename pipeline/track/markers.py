@@ -11,7 +11,8 @@ from calibration.chainage import Notation, read_chainage
 from calibration.errors import InputError
 from calibration.notations import NoChainageError, compact
 from pipeline.track.records import Finding, ListedMarker
-from rig.events import Marker, Trigger
+from rig.events import Marker
+from rig.run.ledger import Triggers
 from rig.run.manifest import Manifest
 
 _ALIGNED_M = 0.01  # how well the cameras can be stopped at a marker
@@ -53,13 +54,13 @@ class Markers:
     """`rings` were typed as the vehicle passed them. Text that isn't a chainage is a note, and is left alone."""
 
     def __init__(
-        self, manifest: Manifest, triggers: Sequence[Trigger], typed: Sequence[Marker], listed: Sequence[ListedMarker]
+        self, manifest: Manifest, triggers: Triggers, typed: Sequence[Marker], listed: Sequence[ListedMarker]
     ) -> None:
         self.surveyed: list[Surveyed] = []
         self.rings: list[tuple[int, Passing]] = []
         self.findings: list[Finding] = []
         self._triggers, self._m_per_count = triggers, manifest.config.wheel.m_per_count
-        self._times_ns = np.maximum.accumulate([trigger.time_ns for trigger in triggers])
+        self._times_ns = np.maximum.accumulate(triggers.column("time_ns"))
         named = {compact(each.given): each.chainage for each in listed if each.by == "marker"}
         # One that was refused when it was typed keeps its place, and the crew's next try has the same time.
         for _, marker in sorted({(marker.time_ns, marker.count): marker for marker in typed}.items()):

@@ -4,8 +4,8 @@ Most only slide along the track. Where the fit moves a frame against its neighbo
 are merged again.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -19,31 +19,43 @@ from rig.events import Frame, Trigger
 _TORN_M = 0.005  # half of the distance within which two sightings are of one crack
 _LINKED_M = 0.3  # the longest gap that a crack is joined across
 _SURELY_M, _CONTEXT_M = 0.03, 1.0
+_POINTS_AT_ONCE = 20_000
 
-Merge = Callable[[Sequence[int], Survey], list[Defect]]
+Merge = Callable[[Iterable[int], Survey], Iterable[Defect]]
 
 
-def moved(merged: list[Defect], wheel: Survey, fitted: Survey, merge: Merge) -> list[Defect]:
-    """`merge` gives the rows that the frames of those triggers make, under that survey."""
-    was_m = np.array([wheel.metres(Trigger(number, count, 0)) for number, count in enumerate(fitted.track.counts)])
-    now_m = fitted.places_m
+def moved(merged: Callable[[], Iterable[Defect]], wheel: Survey, fitted: Survey, merge: Merge) -> Iterator[Defect]:
+    """`merge` gives the rows that the frames of those triggers make, under that survey.
+
+    Those come last, and replace any with the same ID. They are merged before this returns, and the rest read later.
+    """
+    was_m, now_m = wheel.metres_of(fitted.track.counts), fitted.places_m
     torn = _torn(was_m, now_m - was_m) | _torn(now_m, now_m - was_m)
-    again: list[Defect] = []
+    kept, again = _batches(merged()), _batches([])
     if torn.any():
-        reach_m, extents_m = _reach_m(fitted), _extents_m(merged)
-        touched = _touches(extents_m, was_m[torn], reach_m + 2 * _SURELY_M)
-        needed_m = np.concatenate([extents_m[touched], np.add.outer(was_m[torn], (-reach_m, reach_m))])
-        numbers = np.flatnonzero(_within(was_m, needed_m, reach_m + _CONTEXT_M))
-        again = merge(numbers.tolist(), fitted)
-        again = _those(again, _touches(_extents_m(again), now_m[torn], reach_m + _SURELY_M))
-        names = {defect.row.id for defect in again}
-        merged = [
-            each for each in _those(merged, ~_touches(extents_m, was_m[torn], reach_m)) if each.row.id not in names
-        ]
+        reach_m, torn_was_m, torn_now_m = _reach_m(fitted), np.sort(was_m[torn]), np.sort(now_m[torn])
+        needed_m = [np.add.outer(torn_was_m, (-reach_m, reach_m))]
+        for extents_m in map(_extents_m, _batches(merged())):
+            needed_m.append(extents_m[_touches(extents_m, torn_was_m, reach_m + 2 * _SURELY_M)])
+        numbers = np.flatnonzero(_within(was_m, np.concatenate(needed_m), reach_m + _CONTEXT_M))
+        remade = _batches(merge(map(int, numbers), fitted))
+        again = (_those(some, _touches(_extents_m(some), torn_now_m, reach_m + _SURELY_M)) for some in remade)
+        kept = (_those(some, ~_touches(_extents_m(some), torn_was_m, reach_m)) for some in kept)
     if (now_m != was_m).any():
         order = was_m.argsort(kind="stable")
-        merged = _slid(merged, lambda at_m: at_m + np.interp(at_m, was_m[order], (now_m - was_m)[order]))
-    return [replace(defect, row=fitted.labelled(defect.row)) for defect in merged + again]
+        from_m, by_m = was_m[order], (now_m - was_m)[order]
+        kept = (_slid(some, lambda at_m: at_m + np.interp(at_m, from_m, by_m)) for some in kept)
+    return (replace(defect, row=fitted.labelled(defect.row)) for some in chain(kept, again) for defect in some)
+
+
+def _batches(defects: Iterable[Defect]) -> Iterator[list[Defect]]:
+    batch, points = [], 0
+    for defect in defects:
+        batch.append(defect)
+        if (points := points + 1 + sum(map(len, defect.lines))) >= _POINTS_AT_ONCE:
+            yield batch
+            batch, points = [], 0
+    yield batch
 
 
 def _slid(defects: list[Defect], slide: Callable[[Points], Points]) -> list[Defect]:
@@ -83,7 +95,8 @@ def _extents_m(defects: list[Defect]) -> Points:
 
 
 def _touches(extents_m: Points, places_m: Points, reach_m: float) -> NDArray[np.bool_]:
-    first, last = np.searchsorted(np.sort(places_m), np.add(extents_m, (-reach_m, reach_m))).T
+    """`places_m` are in order."""
+    first, last = np.searchsorted(places_m, np.add(extents_m, (-reach_m, reach_m))).T
     return np.asarray(last > first)
 
 

@@ -1,9 +1,13 @@
 """Gathers the rings that are known, wherever they were given, and numbers the rest from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
 
 from calibration.chainage import read_chainage
 from calibration.errors import InputError
+from calibration.tunnel import Points
 from pipeline.track.joints import sight
 from pipeline.track.landmarks import Landmarks
 from pipeline.track.records import Corrections, Finding, Track
@@ -14,6 +18,7 @@ from rig.run.manifest import Manifest
 
 ENTERED_M = 0.1  # a run that starts at a joint starts in the ring that it enters
 _AHEAD_M = 25.0  # during a run, how far past the latest frame the rings are numbered
+_BLOCK = 256  # triggers
 
 
 class Numbering:
@@ -52,15 +57,31 @@ class Numbering:
             return None
 
 
-def provisional_track(manifest: Manifest, seen: Sequence[tuple[Frame, Landmarks]]) -> Track:
-    """The rings, by the wheel alone. It is quick enough to be made again and again during a run."""
-    survey = Survey(manifest)
-    places_m = {frame.trigger.number: survey.metres(frame.trigger) for frame, _ in seen} or {0: manifest.start.metres}
-    joints = sight(seen, survey)
-    seen_m = joints.ahead_m * manifest.sign + [places_m[number] for number in joints.triggers.tolist()]
-    behind_m, ahead_m = (_AHEAD_M / 10, _AHEAD_M)[:: manifest.sign]
-    span_m = min(places_m.values()) - behind_m, max(places_m.values()) + ahead_m
-    lining = Lining(seen_m, manifest.config.tunnel.ring_m, span_m)
-    return Track(
-        joints_m=lining.joints_m, rings=Numbering(lining, Corrections(manifest), manifest.start.metres).numbers
-    )
+class RingCounter:
+    """Counts the rings by the wheel alone, again and again during a run. It reads only the latest frames each time."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._survey = Survey(manifest)
+        self._joints_m: list[Points] = []  # by block of triggers
+        self._ends_m = [manifest.start.metres] * 2
+
+    def track(self, seen_from: Callable[[int], Iterable[tuple[Frame, Landmarks]]]) -> Track:
+        """`seen_from` gives the frames from a trigger on, in order."""
+        manifest = self._survey.manifest
+        del self._joints_m[-2:]  # frames are stored a little out of order
+        for block, pairs in groupby(
+            seen_from(len(self._joints_m) * _BLOCK), lambda each: each[0].trigger.number // _BLOCK
+        ):
+            self._joints_m += [np.empty(0)] * (block - len(self._joints_m))
+            self._joints_m.append(self._placed(list(pairs)))
+        behind_m, ahead_m = (_AHEAD_M / 10, _AHEAD_M)[:: manifest.sign]
+        span_m = self._ends_m[0] - behind_m, self._ends_m[1] + ahead_m
+        lining = Lining(np.concatenate([np.empty(0), *self._joints_m]), manifest.config.tunnel.ring_m, span_m)
+        numbers = Numbering(lining, Corrections(manifest), manifest.start.metres).numbers
+        return Track(joints_m=lining.joints_m, rings=numbers)
+
+    def _placed(self, seen: list[tuple[Frame, Landmarks]]) -> Points:
+        places_m = {frame.trigger.number: self._survey.metres(frame.trigger) for frame, _ in seen}
+        self._ends_m = [pick(*self._ends_m, *places_m.values()) for pick in (min, max)]
+        joints = sight(seen, self._survey)
+        return np.add(joints.ahead_m * self._survey.manifest.sign, [places_m[n] for n in joints.triggers.tolist()])

@@ -88,7 +88,7 @@ class Lining:
             self.joints_m += (part[0] - pitch_m * np.arange(before, 0, -1)).tolist()
             for start_m, end_m in pairwise(part.tolist()):
                 rings = max(round(exact := (end_m - start_m) / pitch_m), 1)
-                self.joints_m += np.linspace(start_m, end_m, rings, endpoint=False).tolist()
+                self.joints_m += [start_m + ring * ((end_m - start_m) / rings) for ring in range(rings)]
                 if abs(exact - rings) > _MISCOUNT:
                     self._doubts.append((start_m, end_m))
             self.joints_m += (part[-1] + pitch_m * np.arange(after + 1)).tolist()

@@ -3,18 +3,17 @@
 `run`, `replay` and `relocate` all end here, which is why they agree. No model is run, and no frame is read.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from pipeline.register.records import Defect, Observation
+from pipeline.register.records import Defect, Observation, Revision
 from pipeline.register.result import Result, Summary
-from pipeline.track.fitting import Fit
-from pipeline.track.landmarks import Landmarks
+from pipeline.track.fitting import Fit, Seen
 from pipeline.track.moving import moved
 from pipeline.track.records import Corrections, Track
 from pipeline.track.survey import Survey
-from rig.events import Frame, Marker
+from rig.events import Marker
 from rig.run.account import Gap, gap_at
 from rig.run.ledger import Triggers
 from rig.run.reader import Run
@@ -25,7 +24,7 @@ def all_triggers(run: Run) -> Triggers:
     return run.log.triggers if run.log.is_whole else run.triggers()
 
 
-def fit_run(run: Run, corrections: Corrections, seen: Sequence[tuple[Frame, Landmarks]]) -> Fit | None:
+def fit_run(run: Run, corrections: Corrections, seen: Seen) -> Fit | None:
     """None if the run has no trigger."""
     triggers, typed = all_triggers(run), [event for event in run.log.notes if isinstance(event, Marker)]
     return Fit(corrections, triggers, typed, seen) if triggers else None
@@ -39,32 +38,42 @@ def settle(
 ) -> Summary:
     """Stores it all at once, with any new `corrections`. `on_frame` is called for each frame that is merged again."""
 
-    def merge(numbers: Sequence[int] | None, survey: Survey) -> list[Defect]:
-        return _merged(result.observations(numbers), survey, on_frame)
+    def merge_again(numbers: Iterable[int], survey: Survey) -> Iterable[Defect]:
+        return result.draft(_revisions(result, numbers, survey, on_frame))
 
     applied = corrections or result.corrections()
     if (fit := fit_run(Run(result.run()), applied, result.landmarks())) is None:
         result.settle(Track(), [], summary, corrections)
         return summary
     survey, wheel = Survey(applied.manifest, fit.track()), Survey(result.for_merging(applied.manifest))
-    if (merged := result.merged(wheel.manifest)) is None:
-        result.keep_merged(wheel.manifest, merged := merge(None, wheel))
     gaps, poor = ([_placed(gap, survey) for gap in each] for each in (summary.gaps, summary.poorly_imaged))
     summary = replace(summary, gaps=gaps, poorly_imaged=poor, track=fit.report(survey))
-    result.settle(survey.track, moved(merged, wheel, survey, merge), summary, corrections)
+    del fit
+    if not result.has_merged(wheel.manifest):
+        result.keep_merged(wheel.manifest, _revisions(result, None, wheel, on_frame))
+    defects = moved(lambda: result.defects("merged"), wheel, survey, merge_again)
+    result.settle(survey.track, defects, summary, corrections)
     return summary
 
 
-def _merged(observations: Iterable[Observation], survey: Survey, on_frame: Callable[[], None]) -> list[Defect]:
-    # SciPy is slow to import, and most runs end without merging anything again.
-    from pipeline.register.locating import Locator
-    from pipeline.register.merging import Merger
+def merge_by_wheel(result: Result) -> None:
+    """The register of a result whose track can't be fitted."""
+    for revision in _revisions(result, None, result.survey(), lambda: None):
+        result.revise(revision)
 
-    locator, merger = Locator(survey), Merger(survey.manifest)
-    for observation in observations:
-        merger.add(locator.locate(observation))
-        on_frame()
-    return merger.revise().defects
+
+def _revisions(
+    result: Result, numbers: Iterable[int] | None, survey: Survey, on_frame: Callable[[], None]
+) -> Iterator[Revision]:
+    # SciPy is slow to import, and most runs end without merging anything again.
+    from pipeline.register.merging import revisions
+
+    def counted() -> Iterator[Observation]:
+        for observation in result.observations(numbers):
+            yield observation
+            on_frame()
+
+    return revisions(result, counted(), survey)
 
 
 def _placed(gap: Gap, survey: Survey) -> Gap:

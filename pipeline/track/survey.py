@@ -1,10 +1,12 @@
 """The best that is known of where a run's frames lie. Everything that places or names a point asks this."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from calibration.tunnel import Points
 from calibration.view import View
@@ -32,10 +34,15 @@ class Survey:
         offset_m = offsets_m[min(trigger.number, len(offsets_m) - 1)] if offsets_m else 0
         return self.manifest.metres(trigger.count) + offset_m
 
+    def metres_of(self, counts: Sequence[int] | NDArray[np.int64]) -> Points:
+        """Where it was at each trigger from the first, given their counts."""
+        places_m = (self.metres(Trigger(number, int(count), 0)) for number, count in enumerate(counts))
+        return np.fromiter(places_m, float, len(counts))
+
     @cached_property
     def places_m(self) -> Points:
         """Where it was at each trigger of the track."""
-        return np.array([self.metres(Trigger(number, count, 0)) for number, count in enumerate(self.track.counts)])
+        return self.metres_of(self.track.counts)
 
     def write(self, metres: float) -> str:
         """As the line writes it."""

@@ -13,7 +13,7 @@ from models.findings import Findings
 from pipeline.comparing.changes import Comparison
 from pipeline.coverage.glimpses import glimpse
 from pipeline.handover.dossier import Dossier
-from pipeline.register.records import Observation, Revised
+from pipeline.register.records import Observation, Revision
 from pipeline.register.result import Result
 from rig.events import Frame, Trigger
 from rig.run.manifest import create_run
@@ -176,7 +176,7 @@ def photographed(folder, drawn, listed, stain, shift_m):
     with closing(Result.for_run(folder / "result", folder / "run", manifest)) as stored:
         stored.observe(Observation(frame, Findings([], []), glimpse=glimpse(image)))
         stored.revise(
-            Revised([replace(each, lines=[np.add(each.lines[0], (shift_m, 0)).tolist()]) for each in listed], [])
+            Revision([replace(each, lines=[np.add(each.lines[0], (shift_m, 0)).tolist()]) for each in listed], [])
         )
     return folder / "result"
 

@@ -1,5 +1,5 @@
 from pipeline.console.alerts import Alerts
-from pipeline.register.records import Revised
+from pipeline.register.records import Entry, Revised
 from pipeline.tally import Tally
 from pipeline.track.survey import Survey
 from rig.events import Alarm
@@ -12,16 +12,20 @@ def crack(name, start_m, end_m, width_mm):
     return made_up_defect(MANIFEST, name, [(start_m, 2.0), (end_m, 2.2)], width_mm=width_mm)
 
 
+def revised(defects, retired):
+    return Revised([Entry.of(defect, True) for defect in defects], retired, len(defects))
+
+
 def test_a_severe_crack_gives_one_alert_however_it_grows_and_is_renamed():
     tally = Tally(MANIFEST)
     alerts = Alerts(tally, Survey(MANIFEST))
-    tally.see(Revised([crack("C5", 12303, 12303.4, 1.3), crack("C6", 12303, 12303.4, 0.4)], []))
-    tally.see(Revised([crack("C5", 12303, 12303.9, 1.4)], []))
-    tally.see(Revised([crack("C4", 12302.5, 12304, 1.5)], ["C5"]))
+    tally.see(revised([crack("C5", 12303, 12303.4, 1.3), crack("C6", 12303, 12303.4, 0.4)], []))
+    tally.see(revised([crack("C5", 12303, 12303.9, 1.4)], []))
+    tally.see(revised([crack("C4", 12302.5, 12304, 1.5)], ["C5"]))
     (alert,) = alerts.current()
     assert alert.text == "Severe crack, grade 4: 1.5 mm wide, at K12+302.500, ring 3, clock 1:29."
     assert (alert.find.row.id, alert.find.along_m) == ("C4", 12303.25)
-    tally.see(Revised([crack("C9", 12309, 12309.4, 2.5)], []))
+    tally.see(revised([crack("C9", 12309, 12309.4, 2.5)], []))
     assert len(alerts.current()) == 2
 
 

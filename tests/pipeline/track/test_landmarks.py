@@ -26,7 +26,12 @@ def seen(places_m, roll_deg=0.0, spoil=lambda image: image):
 
 
 def motion(view, marks, wheel_m):
-    return CameraMotion({n: each.signature for n, each in enumerate(marks)}, view, np.diff(wheel_m, prepend=0))
+    signatures = {number: each.signature for number, each in enumerate(marks)}
+    moved = CameraMotion(signatures[0], view, np.diff(wheel_m, prepend=0), signatures.get)
+    for number, signature in signatures.items():
+        moved.see(number, signature)
+    moved.conclude()
+    return moved
 
 
 @pytest.mark.parametrize("roll_deg", [0, 90, 180])

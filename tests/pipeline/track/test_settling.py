@@ -56,7 +56,7 @@ def test_each_crack_is_one_row_in_its_true_place_across_slip_and_a_reversal(tmp_
     found = sorted((each.row.chainage_start_m, each.row.chainage_end_m) for each in result.defects())
     true = sorted(tuple(sorted(START_M + crack[:, 0])) for crack in CRACKS)
     assert np.array(found) == pytest.approx(np.array(true), abs=0.012)
-    assert len(result.merged(run.manifest)) > len(CRACKS)
+    assert len(list(result.defects("merged"))) > len(CRACKS)
     for defect in result.defects():
         along_m = np.concatenate(defect.lines)[:, 0]
         assert along_m.min() == pytest.approx(defect.row.chainage_start_m, abs=0.005)
