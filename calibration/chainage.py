@@ -14,6 +14,9 @@ from msgspec.structs import replace
 from calibration.errors import InputError
 from calibration.notations import Style, Written, compact, read_written
 from calibration.notations import read_number as read_number
+from calibration.settings import Finite
+
+MAX_EQUATIONS = 1000
 
 Prefix = Annotated[str, msgspec.Meta(pattern=r"^[^\W\d_]{0,8}$")]
 
@@ -24,8 +27,8 @@ _SIDE = re.compile(r"(?P<value>.*?\d.*?)\(?(?P<side>BACK|BK|AHEAD|AHD?|PASS[1-9]
 class Equation(msgspec.Struct, frozen=True):
     """At the distance `at_m` the chainage becomes `ahead_m`. With a `prefix`, that changes too."""
 
-    at_m: float
-    ahead_m: float
+    at_m: Finite
+    ahead_m: Finite
     prefix: Prefix = ""
 
 
@@ -43,7 +46,7 @@ class Notation(msgspec.Struct, frozen=True):
 
     style: Style = "plus"
     prefix: Prefix = "K"
-    equations: tuple[Equation, ...] = ()
+    equations: Annotated[tuple[Equation, ...], msgspec.Meta(max_length=MAX_EQUATIONS)] = ()
 
     def write(self, metres: float) -> str:
         """Where the line has that value twice, the text says which is meant."""
@@ -105,7 +108,7 @@ class Notation(msgspec.Struct, frozen=True):
 class Chainage(msgspec.Struct, frozen=True):
     """`metres` is the distance along the track."""
 
-    metres: float
+    metres: Finite
     notation: Notation = Notation()
 
 

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import msgspec
 import numpy as np
 import yaml
 
 from calibration.errors import InputError
 from calibration.lens import Lens
 from calibration.settings import convert, read_text
+from calibration.tunnel import Points
 from calibration.view import Optics
 
 _MATRICES = ("camera_matrix", "distortion_coefficients")
@@ -35,14 +37,14 @@ def read_lens(path: Path, width: int, height: int) -> dict[str, Any]:
     text = re.sub(r"^%YAML.*", "", read_text(path))
     try:
         stored = yaml.load(text, yaml.BaseLoader)
-        entries, distortion = (np.array(stored[name]["data"], np.float64).ravel() for name in _MATRICES)
+        entries, distortion = (_numbers(stored[name]["data"]) for name in _MATRICES)
         matrix, size = entries.reshape(3, 3), [float(stored[name]) for name in _SIZE if name in stored]
         if distortion.size < 4 or not matrix.diagonal().min() > 0:
             raise ValueError
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}: not valid YAML at line {line}: {error.problem}. Correct that line.") from error
-    except (yaml.YAMLError, KeyError, TypeError, ValueError) as error:
+    except (yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: not OpenCV YAML with {' and '.join(_MATRICES)}. Use calibrate lens.") from error
     if len(size) == 2 and size != [width, height]:
         raise InputError(
@@ -59,3 +61,8 @@ def read_lens(path: Path, width: int, height: int) -> dict[str, Any]:
     }
     convert(keys, Optics, path)
     return keys
+
+
+def _numbers(data: object) -> Points:
+    """A flat list only: with aliases, a few lines of YAML can nest to any size."""
+    return np.array(msgspec.convert(data, list[str]), np.float64)

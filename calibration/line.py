@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 import msgspec
 
-from calibration.chainage import Equation, Notation, names_a_track
+from calibration.chainage import MAX_EQUATIONS, Equation, Notation, names_a_track
 from calibration.errors import InputError
 from calibration.notations import Style, Written, compact, read_written
 from calibration.settings import Finite, Settings, convert, read_toml
@@ -24,7 +24,7 @@ class Rings(msgspec.Struct, frozen=True):
     number: int | None = None
     at: str | None = None
     numbers: Direction = "increasing"
-    pitch_m: float | None = None
+    pitch_m: RingPitch | None = None
 
 
 class Line(msgspec.Struct, frozen=True):
@@ -61,6 +61,8 @@ def load_line(path: Path | None) -> Line:
         if table["notation"] not in get_args(Style):
             raise InputError(f"{path}: there is no notation {style!r}. Use one of {', '.join(get_args(Style))}.")
     typed = convert(table, _TypedLine, path)
+    if len(typed.equations) > MAX_EQUATIONS:
+        raise InputError(f"{path} has over {MAX_EQUATIONS} equations, the limit for a line. Keep those that matter.")
     return Line(_notation(typed, path), typed.ring_numbers, typed.ring_pitch_m)
 
 

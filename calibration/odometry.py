@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from calibration.settings import Positive, Settings
+from calibration.settings import Settings
 
 
 class Wheel(Settings, frozen=True):
@@ -14,7 +14,7 @@ class Wheel(Settings, frozen=True):
     `error_percent` is the standard error of the diameter. The default is that of a wheel that hasn't been calibrated.
     """
 
-    diameter_mm: Positive = 200.0
+    diameter_mm: Annotated[float, msgspec.Meta(ge=10, le=5000)] = 200.0
     counts_per_turn: Annotated[int, msgspec.Meta(ge=1, le=2**24)] = 1000
     error_percent: Annotated[float, msgspec.Meta(gt=0, le=20)] = 0.5
 

@@ -1,5 +1,6 @@
 """Typed settings, read from TOML with unknown keys refused."""
 
+import io
 import re
 import tomllib
 from pathlib import Path
@@ -8,8 +9,11 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from calibration.errors import InputError
+from calibration.hints import syntax_fix, value_fix
 
 T = TypeVar("T")
+
+MAX_MIB = 1
 
 # TOML can spell inf and nan; an upper bound refuses both.
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
@@ -21,9 +25,13 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A table of a settings file. A ValueError from `__post_init__` is reported against that table."""
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_mib: int = MAX_MIB) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            stored = file.read((most_mib << 20) + 1)
+        if len(stored) > most_mib << 20:
+            raise InputError(f"{path} is over {most_mib} MiB, the limit for such a file. Check that it is one.")
+        return io.TextIOWrapper(io.BytesIO(stored), "utf-8-sig").read()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from error
     except UnicodeDecodeError as error:
@@ -31,10 +39,11 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}. Correct that line.") from error
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}. {syntax_fix(text, str(error))}") from error
 
 
 def convert(table: dict[str, Any], kind: type[T], path: Path) -> T:
@@ -43,9 +52,17 @@ def convert(table: dict[str, Any], kind: type[T], path: Path) -> T:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
         cause, _, key = str(error).partition(" - at `$.")
+        fix = value_fix(kind, key, cause)
         # People count tables from one.
         key = re.sub(r"\[(\d+)\]", lambda match: f" #{int(match[1]) + 1}", key.rstrip("`"))
         cause = cause.replace("Object contains unknown field", "unknown key")
         cause = cause.replace("Object missing required field", "missing key")
         where = f"{path}: {key}" if key else str(path)
-        raise InputError(f"{where}: {cause}. Correct it there.") from error
+        raise InputError(f"{where}: {cause}. {fix}") from error
+
+
+def beside(path: Path, name: str) -> Path:
+    """The file that the settings in `path` name, perhaps with Windows's backslashes."""
+    if not name.isprintable():
+        raise InputError(f"{path}: {name!r} isn't a file's name. In double quotes, write / and not a backslash.")
+    return path.parent / name.replace("\\", "/")

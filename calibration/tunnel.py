@@ -14,11 +14,11 @@ import numpy as np
 
 from calibration.section import Circle, Polyline
 from calibration.section import Points as Points
-from calibration.settings import Positive, Settings
+from calibration.settings import Settings
 
 MAX_SECTION_POINTS = 1000
 
-# The bound catches a section typed in millimetres.
+# The bounds here catch a tunnel typed in millimetres.
 Offset = Annotated[float, msgspec.Meta(ge=-100, le=100)]
 Corners = tuple[tuple[Offset, Offset], ...]
 
@@ -29,8 +29,8 @@ class Tunnel(Settings, frozen=True):
     `section` lists (right, up) from the axis, which lies above the middle of the track, facing increasing `along`.
     """
 
-    diameter_m: Positive = 5.4
-    ring_m: Positive = 1.2
+    diameter_m: Annotated[float, msgspec.Meta(ge=0.1, le=200)] = 5.4
+    ring_m: Annotated[float, msgspec.Meta(ge=0.1, le=100)] = 1.2
     segments: Annotated[int, msgspec.Meta(ge=1, le=32)] = 6
     section: Annotated[Corners, msgspec.Meta(max_length=MAX_SECTION_POINTS)] = ()
 

@@ -1,15 +1,24 @@
 """The model format: a folder with `model.onnx` and `manifest.json`."""
 
 import hashlib
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from models.errors import ModelInputError
+from models.reading import read_bytes, read_text, require_inside
 
 VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
+MAX_MANIFEST_MIB = 1
+MAX_ONNX_MIB = 2047  # protobuf's own
+
+_ONNX_START = b"\x08"  # the tag of ir_version
+# The key that names a tensor's file, after the last byte of its length, however protobuf may spell that.
+_EXTERNAL_DATA = re.compile(rb"location(?<=[\x00\x08]location)")
+_LEAST_TILE_PX = 32
 
 Probability = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 Pixels = Annotated[int, msgspec.Meta(ge=0, le=8192)]
@@ -41,6 +50,8 @@ class Tiling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.max_px % self.multiple or self.margin_px % self.multiple or self.max_px <= 2 * self.margin_px:
             raise ValueError("max_px and margin_px must be multiples, with max_px above twice margin_px")
+        if self.max_px - 2 * self.margin_px < max(_LEAST_TILE_PX, self.max_px / 4):  # or tiles would be countless
+            raise ValueError(f"the margins must leave a quarter of max_px, and at least {_LEAST_TILE_PX} px")
 
 
 class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -58,7 +69,7 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What a network takes and gives. docs/models.md describes each field."""
 
     version: int
-    name: str
+    name: Annotated[str, msgspec.Meta(pattern=r"^[^\x00-\x1f]{0,200}\Z")]
     input: Literal["local-contrast", "grey", "scaled", "strips"]
     output: Literal["cells", "logits", "probabilities", "boxes", "verdicts"]
     precision: Literal["int8", "fp32"] = "fp32"
@@ -117,24 +128,37 @@ def model_folder(choice: str) -> Path:
     if not path.exists():
         names = ", ".join(shipped_names())
         raise ModelInputError(f"No model {choice!r}. Give one of {names}, or the path of a model's folder.")
-    return path if path.is_dir() else path.parent
+    folder = path if path.is_dir() else path.parent
+    require_inside(folder, "*.onnx", "manifest.json", "recipe.toml", "weights.safetensors")
+    return folder
 
 
 def load_model(choice: str) -> Model:
     folder = model_folder(choice)
-    path = folder / "manifest.json"
+    if not (path := folder / "manifest.json").exists():
+        raise ModelInputError(f"{path}: No such file. A model's folder holds manifest.json and model.onnx.")
+    text = read_text(path, MAX_MANIFEST_MIB)
     try:
-        text = path.read_text(encoding="utf-8-sig")
         if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
             raise ModelInputError(f"{path}: model format {version} is newer than {VERSION}. Upgrade tunnelrig.")
-        model = Model(msgspec.json.decode(text, type=Manifest), (folder / "model.onnx").read_bytes())
-        files = [folder / f"{name}.onnx" for name in Parts.__struct_fields__]
-        # Parts are left over from another network if model.onnx has been replaced.
-        is_split = model.manifest.split_from == model.digest
-        return msgspec.structs.replace(model, parts=Parts(*map(Path.read_bytes, files))) if is_split else model
-    except OSError as error:
-        raise ModelInputError(
-            f"{error.filename}: {error.strerror}. A model's folder holds manifest.json and model.onnx."
-        ) from error
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        manifest = msgspec.json.decode(text, type=Manifest)
+    except (msgspec.DecodeError, RecursionError) as error:
         raise ModelInputError(f"{path}: {error}. Correct it, or export the model again.") from error
+    model = Model(manifest, _read_onnx(folder / "model.onnx"))
+    # Parts are left over from another network if model.onnx has been replaced.
+    if manifest.split_from != model.digest:
+        return model
+    parts = Parts(*(_read_onnx(folder / f"{name}.onnx") for name in Parts.__struct_fields__))
+    return msgspec.structs.replace(model, parts=parts)
+
+
+def _read_onnx(path: Path) -> bytes:
+    """Every runtime gets its graph from here. They would read any file that a tensor names as its data."""
+    onnx = read_bytes(path, MAX_ONNX_MIB)
+    if not onnx.startswith(_ONNX_START):  # OpenVINO would try it as each of its other formats
+        raise ModelInputError(f"{path} is damaged, or isn't ONNX. Export it again.")
+    if _EXTERNAL_DATA.search(onnx):
+        raise ModelInputError(
+            f"{path} keeps tensors in other files, or names something 'location'. Export it without external data."
+        )
+    return onnx

@@ -51,7 +51,7 @@ def load_preset(choice: str) -> Preset:
     listed = read_settings(path, _PresetFile)
 
     def member(name: str, key: str) -> Model:
-        model = load_model(name if name in shipped_names() else str(path.parent / name))
+        model = load_model(name if name in shipped_names() else str(path.parent / name.replace("\\", "/")))
         if _key(model) != key:
             raise ModelInputError(f"{path}: {name} belongs under {_key(model)}. Move it there.")
         return model

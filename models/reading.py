@@ -1,6 +1,7 @@
 """Reads files that came from elsewhere: within a limit of size, and without being led out of their folder."""
 
 import os
+import stat
 from pathlib import Path
 
 from models.errors import ModelInputError
@@ -8,10 +9,11 @@ from models.errors import ModelInputError
 
 def read_bytes(path: Path, most_mib: int) -> bytes:
     try:
-        if (size := path.stat().st_size) > most_mib << 20:
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            raise ModelInputError(f"{path} isn't an ordinary file. Check the path.")
+        if status.st_size > most_mib << 20:
             raise ModelInputError(f"{path} is over {most_mib} MiB, the limit for such a file. Check that it is one.")
-        with path.open("rb") as file:
-            return file.read(size)  # a device would never end
+        return path.read_bytes()
     except OSError as error:
         raise ModelInputError(f"{path}: {error.strerror}. Check the path.") from error
 

@@ -1,5 +1,6 @@
 """How a failure is put to the user."""
 
+import errno
 import os
 import sqlite3
 import traceback
@@ -7,6 +8,8 @@ import traceback
 from calibration.errors import InputError
 from models.errors import BackendError, ModelInputError
 from rig.errors import DeviceError
+
+_READ_ONLY = "Work on a copy, on a disk that can be written to."
 
 
 class JobError(Exception):
@@ -23,8 +26,14 @@ def describe(error: BaseException) -> str:
         traceback.print_exception(error)
     if is_bad_input(error) or isinstance(error, JobError | DeviceError | BackendError):
         return str(error)
+    # The second is how OpenCV says so.
+    if isinstance(error, MemoryError) or "Insufficient memory" in str(error):
+        return "Out of memory. Free some, or work on smaller images or a shorter stretch."
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        return f"{cause} {_READ_ONLY}" if error.errno == errno.EROFS else cause
+    if getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY"):
+        return f"The result is read-only. {_READ_ONLY}"
     if isinstance(error, sqlite3.OperationalError):
         return f"The result can't be written: {error}. Check its disk, and replay the run."
     cause = str(error).strip().partition("\n")[0]

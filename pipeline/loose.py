@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-import cv2
 import msgspec
 
 from calibration.errors import InputError
@@ -24,7 +24,7 @@ from models.runtimes.choice import Backend
 from pipeline.gauging.flat import Size, crack_sizes
 from pipeline.gauging.pooling import GAUGE_ON_SITE
 from pipeline.machine import cores
-from pipeline.register.files import replacing
+from pipeline.masks import is_mask, mask_paths, write_mask
 
 FILE = "detections.json"
 
@@ -50,36 +50,21 @@ class Detection(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def gather(paths: Sequence[Path], out: Path) -> dict[Path, Path]:
-    """Each image once, with the path of its mask. Images with the same stem get -2, -3 and so on."""
+    """Each image once, with the path of its mask. In a folder, masks from an earlier time are no input."""
     images: dict[Path, Path] = {}
     for path in paths:
-        found = [path]
-        if path.is_dir():
-            # Masks from an earlier time are no input.
-            below = out.resolve().is_relative_to(path.resolve()) and out.resolve() != path.resolve()
-            found = [
-                image for image in list_images(path) if not (below and image.resolve().is_relative_to(out.resolve()))
-            ]
-        if not found:
+        if not (found := list(filterfalse(is_mask, list_images(path))) if path.is_dir() else [path]):
             raise InputError(f"{path}: no images in that folder. Check the path.")
-        images |= {image.resolve(): image for image in found}
-    if clash := next((image for real, image in images.items() if real.parent == out.resolve()), None):
-        raise InputError(f"{out} holds {clash.name}, and masks could overwrite such images. Choose another --out.")
-    stems, taken, masks = {image.stem.casefold() for image in images.values()}, set(), {}
-    for image in images.values():
-        stem, number = image.stem, 1
-        while stem.casefold() in taken or (number > 1 and stem.casefold() in stems):
-            number += 1
-            stem = f"{image.stem}-{number}"
-        taken.add(stem.casefold())
-        masks[image] = out / f"{stem}.png"
-    return masks
+        images |= {image.parent.resolve() / image.name: image for image in found}
+    return mask_paths(images.values(), out)
 
 
 class LooseDetector:
     """`unreadable` collects the errors of images that were passed over, and `warnings` those of the runtime."""
 
-    def __init__(self, preset: Preset, backend: Backend, mm_per_px: float | None, gauge: Gauge, grades: Grades) -> None:
+    def __init__(
+        self, preset: Preset, backend: Backend, mm_per_px: float | None, gauge: Gauge, grades: Grades, bits: int | None
+    ) -> None:
         self.unreadable: list[str] = []
         self.warnings: set[str] = set()
         self._preset = preset
@@ -87,6 +72,7 @@ class LooseDetector:
         self._mm_per_px = mm_per_px
         self._gauge = gauge
         self._grades = grades
+        self._bits = bits
 
     def detect(self, masks: dict[Path, Path], out: Path, on_image: Callable[[], None]) -> list[Detection]:
         out.mkdir(parents=True, exist_ok=True)
@@ -110,18 +96,16 @@ class LooseDetector:
                 while _take(waiting):
                     pass
         detections = [detection for image in masks for detection in found[image]]
-        with replacing(out / FILE) as file:
-            lines = ",\n".join(msgspec.json.encode(detection).decode() for detection in detections)
-            file.write(f"[\n{lines}\n]\n")
+        (out / FILE).write_bytes(b"[\n%s\n]\n" % b",\n".join(map(msgspec.json.encode, detections)))
         return detections
 
     def _detect_one(self, analyser: Analyser, image: Path, mask_path: Path) -> list[Detection]:
         try:
-            findings, mask = analyser.analyse_with_mask(pixels := read_grey(image))
+            findings, mask = analyser.analyse_with_mask(pixels := read_grey(image, self._bits))
         except ModelInputError as error:
             self.unreadable.append(str(error))
             return []
-        mask_path.write_bytes(cv2.imencode(".png", mask)[1].data)
+        write_mask(mask_path, mask)
         return list(self._detections(image, mask_path, findings, pixels))
 
     def _detections(self, image: Path, mask: Path, findings: Findings, pixels: Grey) -> Iterator[Detection]:
@@ -160,4 +144,4 @@ def _take(waiting: SimpleQueue[Path]) -> Path | None:
 
 def _text(name: str | Path) -> str:
     """A file's name needn't be UTF-8, but JSON must."""
-    return os.fsencode(name).decode(errors="replace")
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -8,7 +8,7 @@ import tomli_w
 
 from calibration.errors import InputError
 from calibration.lens_file import read_lens
-from calibration.settings import Settings, convert, read_toml
+from calibration.settings import Settings, beside, convert, read_toml
 from calibration.view import Optics
 
 if TYPE_CHECKING:
@@ -71,4 +71,4 @@ def with_lens(camera: Table, path: Path) -> Table:
     if not (name := convert({"lens": camera.pop("lens", "")}, dict[str, str], path)["lens"]):
         return camera
     sensor = convert({key: camera[key] for key in ("width", "height") if key in camera}, Optics, path)
-    return camera | read_lens(path.parent / name, sensor.width, sensor.height)
+    return camera | read_lens(beside(path, name), sensor.width, sensor.height)

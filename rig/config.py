@@ -8,7 +8,7 @@ import numpy as np
 
 from calibration.errors import InputError
 from calibration.odometry import Wheel
-from calibration.settings import NotNegative, Positive, Settings, convert, read_toml
+from calibration.settings import NotNegative, Positive, Settings, beside, convert, read_toml
 from calibration.tunnel import Tunnel
 from calibration.view import BoreView
 from rig.calibration_file import calibrated, with_lens
@@ -85,7 +85,7 @@ def resolve_config(table: dict[str, Any], path: Path) -> RigConfig:
         for index, own in enumerate(listed)
     ]
     config = convert(table | {"camera": [with_lens(camera, path) for camera in cameras]}, RigConfig, path)
-    return calibrated(config, path.parent / spec.calibration) if spec.calibration else config
+    return calibrated(config, beside(path, spec.calibration)) if spec.calibration else config
 
 
 class _TypedCamera(CameraSettings, frozen=True):

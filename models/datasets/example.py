@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from models.datasets.names import Kind
 from models.datasets.shapes import Rectangle, Shape
 from models.errors import ModelInputError
-from models.images import Grey, read_grey
+from models.images import Grey, decode, read_grey, read_stored, to_grey
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Example(ABC):
         """Some tools show a photograph upright, and some as it is stored. The labels' shape tells which."""
         image = read_grey(self.image)
         if shape == image.shape[::-1] != image.shape:
-            image = decode_as_stored(self.image.read_bytes(), self.image)
+            image = to_grey(read_stored(self.image, upright=False), self.image)
         if shape and shape != image.shape:
             raise ModelInputError(
                 f"{self.labels}: drawn on {shape[1]} × {shape[0]} pixels, but {self.image.name} has "
@@ -96,10 +96,7 @@ class Drawn(Example):
 
 
 def decode_as_stored(encoded: bytes, file: Path) -> Grey:
-    image = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION)
-    if image is None:
-        raise ModelInputError(f"{file}: the image in it is damaged. Save it again.")
-    return np.asarray(image, np.uint8)
+    return to_grey(decode(encoded, file, upright=False), file)
 
 
 def _mask(image: Grey, shapes: Iterable[Shape]) -> Grey:

@@ -1,5 +1,6 @@
 """Which files in a set's folder are labels, and which image each belongs to."""
 
+import csv
 import os
 import re
 from collections import defaultdict
@@ -11,9 +12,11 @@ from xml.etree.ElementTree import ParseError
 
 import msgspec
 
+from models import reading
 from models.errors import ModelInputError
 from models.images import SUFFIXES
 
+MAX_MIB = 1024
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
@@ -57,7 +60,7 @@ class Files:
     def find_image(self, labels: Path, stated: str = "") -> Path | None:
         """A stated path is often from another computer, so the name counts and the folders only break ties."""
         written, own = PureWindowsPath(stated), labels.stem.casefold()
-        if stated and (direct := labels.parent / written.as_posix()).is_file():
+        if stated and os.path.isfile(direct := labels.parent / written.as_posix()):  # noqa: PTH113  Path's can raise
             return Path(os.path.normpath(direct))
         stems = (written.stem.casefold(), own, _MASK_SUFFIX.sub("", own))
         candidates = next((self._images[stem] for stem in stems if stem in self._images), [])
@@ -87,18 +90,14 @@ def name_words(path: Path) -> list[str]:
 
 
 def read_text(path: Path) -> str:
-    return path.read_text(encoding="utf-8-sig")
+    return reading.read_text(path, MAX_MIB)
 
 
 @contextmanager
 def parsing(path: Path, form: str) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise ModelInputError(f"{path}: {error.strerror}. Check the file.") from error
-    except UnicodeDecodeError as error:
-        raise ModelInputError(f"{path}: isn't UTF-8 text. Save it as UTF-8.") from error
-    except (msgspec.DecodeError, ParseError, ValueError) as error:
+    except (msgspec.DecodeError, ParseError, csv.Error, ValueError, OverflowError, RecursionError) as error:
         raise ModelInputError(f"{path}: isn't valid {form} ({error}). Correct it, or export it again.") from error
 
 

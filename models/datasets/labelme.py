@@ -40,7 +40,7 @@ def read_labelme(path: Path, files: Files) -> Iterator[Example]:
 
 
 def _shape(saved: _Shape, path: Path) -> Shape:
-    match saved.shape_type or "polygon", saved.points:
+    match (saved.shape_type or "polygon").strip().casefold(), saved.points:
         case "polygon" | "rotation" | "oriented_rectangle", points:
             return Polygons([points])
         case "line" | "linestrip", points:

@@ -18,6 +18,7 @@ NUMBERED: tuple[Kind, ...] = ("crack", "seepage", "spalling")
 # Masks are speckled, and broken by whatever passes in front. Both are shares of the image's longer side.
 _GAP = 0.025
 _SMALLEST = 0.03
+_MOST_CRACK = 0.9  # of a mask; one with more is drawn dark on white
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Masked(Example):
         mask = read_grey(path)
         if path != self.classes:
             # Labelling tools write a crack as 1, as 255 or in a colour.
-            return np.asarray(mask > mask.max() // 2, np.uint8)
+            if (cracks := mask > mask.max() // 2).mean() > _MOST_CRACK:
+                raise ModelInputError(f"{path}: is nearly all light, which marks crack. Draw cracks light on black.")
+            return cracks.view(np.uint8)
         if mask.max() > len(NUMBERED):
             raise ModelInputError(
                 f"{path}: has the value {mask.max()}. Save it as a grey PNG with 1 for crack, 2 seepage and 3 spalling."

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from typing import Literal, get_args
+from unicodedata import normalize
 
 from models.errors import ModelInputError
 
@@ -21,7 +22,7 @@ _NOTHING = frozenset({"background", "ignore"})
 
 def kind_of(label: str, file: Path) -> Kind | None:
     """`Cracks`, `crack2` and `crack_vertical` are all cracks. None is for a tool's own `_background_`."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"look\W?_?alike", "lookalike", label.casefold()))
+    words = re.findall(r"[^\W\d_]+", re.sub(r"look\W?_?alike", "lookalike", normalize("NFKC", label).casefold()))
     if "".join(words) in _NOTHING:
         return None
     kinds = {_WORDS[singular] for word in words if (singular := word.removesuffix("s")) in _WORDS}

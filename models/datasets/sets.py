@@ -10,7 +10,7 @@ from models.datasets.example import Example
 from models.datasets.files import SPLIT_WORDS, Files, name_words, parsing, read_text
 from models.datasets.labelme import read_labelme
 from models.datasets.masks import read_masks
-from models.datasets.sources import folds, source_photos
+from models.datasets.sources import folds, image_key, source_photos
 from models.datasets.voc import read_voc
 from models.datasets.yolo import read_yolo
 from models.errors import ModelInputError
@@ -48,7 +48,7 @@ def _splits(folder: Path) -> dict[str, list[Example]]:
     # Exports often put masks beside the files from which they were drawn.
     found = list(read_masks(files)) or list(_read_json(files)) or list(_read_xml(files)) or list(read_yolo(files))
     listed = _voc_lists(folder)
-    names = [listed.get(each.image.stem) or _stated_split(each, files) for each in found]
+    names = [listed.get(image_key(each.image.name)) or _stated_split(each, files) for each in found]
     if found and not any(names):
         # The first fold is never empty, so it can't be the one held out.
         names = ["val" if fold == 1 else "train" for fold in folds(source_photos(folder, found), VAL_EVERY)]
@@ -62,8 +62,8 @@ def _read_json(files: Files) -> Iterator[Example]:
     for path in files.ending(".json"):
         with parsing(path, "JSON"):
             content = msgspec.json.decode(read_text(path), type=dict[str, msgspec.Raw] | list[msgspec.Raw])
-        keys = set(content) if isinstance(content, dict) else set()
-        if keys & {"shapes", "imagePath"}:
+        keys = set(map(str.casefold, content)) if isinstance(content, dict) else set()
+        if keys & {"shapes", "imagepath"}:
             yield from read_labelme(path, files)
         elif "annotations" in keys:
             yield from read_coco(path, files)
@@ -84,8 +84,8 @@ def _stated_split(example: Example, files: Files) -> str | None:
 
 def _voc_lists(folder: Path) -> dict[str, str]:
     listed: dict[str, str] = {}
-    for path in sorted(folder.glob("ImageSets/Main/*.txt")):
-        if path.stem in SPLIT_WORDS:
-            with parsing(path, "text"):
-                listed |= {line.strip(): SPLIT_WORDS[path.stem] for line in read_text(path).splitlines()}
+    lists = (path for path in folder.glob("[Ii]mage[Ss]ets/[Mm]ain/*") if path.suffix.casefold() == ".txt")
+    for path in sorted(lists):
+        if split := SPLIT_WORDS.get(path.stem.casefold()):
+            listed |= {image_key(line): split for line in read_text(path).splitlines()}
     return listed

@@ -5,11 +5,13 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
+from itertools import zip_longest
+from pathlib import Path, PureWindowsPath
 
 from models.datasets.example import Example
 from models.datasets.files import parsing, read_text
 from models.errors import ModelInputError
+from models.images import SUFFIXES
 
 INDEX = "index.csv"
 _ROBOFLOW_COPY = re.compile(r"_[a-z]+\.rf\.\w+$")
@@ -22,7 +24,7 @@ _AFTER_A_NUMBER = re.compile(r"^(.*?\d.*?)([_-][rcxy]?\d{1,4}){1,2}$")
 def source_photos(folder: Path, examples: Sequence[Example]) -> list[str]:
     """From index.csv, in the set or beside it, and otherwise from the image's name."""
     listed = _read_index(folder.resolve())
-    return [listed.get(_folded(each.image.stem)) or _guess(each.image.stem) for each in examples]
+    return [listed.get(image_key(each.image.name)) or _guess(each.image.stem) for each in examples]
 
 
 def folds(sources: Sequence[str], count: int) -> list[int]:
@@ -32,24 +34,33 @@ def folds(sources: Sequence[str], count: int) -> list[int]:
     return [fold_of[source] for source in sources]
 
 
+def image_key(name: str) -> str:
+    """The same for an image's stem, its name and its path, in any letter case."""
+    path = PureWindowsPath(_folded(name))
+    return path.stem if path.suffix in SUFFIXES else path.name
+
+
 def _guess(stem: str) -> str:
     stem = _NAMED_CROP.sub("", _ROBOFLOW_COPY.sub("", stem.casefold()))
     return _GRID_PLACE.sub("", stem) if _GRID_PLACE.search(stem) else _AFTER_A_NUMBER.sub(r"\1", stem)
 
 
 def _read_index(folder: Path) -> dict[str, str]:
-    path = next((place / INDEX for place in (folder, folder.parent) if (place / INDEX).is_file()), None)
-    if path is None:
+    paths = (path for place in (folder, folder.parent) for path in place.iterdir() if path.name.casefold() == INDEX)
+    if (path := next(paths, None)) is None:
         return {}
-    with parsing(path, "CSV"):
-        lines = read_text(path).strip().splitlines() or [""]
+    own, lines = _folded(folder.name), read_text(path).splitlines()
     # Spreadsheets in much of Europe save with semicolons.
-    rows = csv.DictReader(lines, restval="", delimiter=max(",;\t", key=lines[0].count), skipinitialspace=True)
-    rows.fieldnames = [_folded(name) for name in rows.fieldnames or []]
-    if not {"stem", "source_photo"} <= set(rows.fieldnames):
-        raise ModelInputError(f"{path}: its first line must name the columns stem and source_photo. Correct it.")
-    own = _folded(folder.name)
-    return {_folded(row["stem"]): _folded(row["source_photo"]) for row in rows if _folded(row.get("set", own)) == own}
+    for delimiter in ",;\t":
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        headers = ([_folded(name).replace(" ", "_") for name in row] for row in rows)
+        with parsing(path, "CSV"):
+            if names := next((each for each in headers if {"stem", "source_photo"} <= set(each)), None):
+                cells = (dict(zip_longest(names, map(_folded, row), fillvalue="")) for row in rows)
+                return {
+                    image_key(c["stem"]): c["source_photo"] for c in cells if c["stem"] and c.get("set", own) == own
+                }
+    raise ModelInputError(f"{path}: no line names the columns stem and source_photo. Add that header.")
 
 
 def _folded(text: str) -> str:

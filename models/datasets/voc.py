@@ -17,6 +17,8 @@ _EDGES = ("xmin", "ymin", "xmax", "ymax")
 def read_voc(path: Path, files: Files) -> Iterator[Example]:
     with parsing(path, "VOC"):
         root = ElementTree.fromstring(read_text(path).lstrip())
+        for element in root.iter():
+            element.tag = element.tag.rpartition("}")[2].casefold()  # less its namespace
         if root.tag != "annotation":
             raise ValueError(f"it starts with <{root.tag}> and not <annotation>")
         drawing = [
@@ -33,5 +35,5 @@ def read_voc(path: Path, files: Files) -> Iterator[Example]:
 def _number(element: ElementTree.Element, name: str) -> float:
     if (text := element.findtext(name)) is None:
         raise ValueError(f"an object has no {name}")
-    number: float = msgspec.convert(float(text), Coordinate)
+    number: float = msgspec.convert(float(text.replace(",", ".")), Coordinate)
     return number

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import yaml
@@ -45,9 +46,10 @@ def _read_names(files: Files) -> _Names | None:
     for path in files.ending(".yaml") + files.ending(".yml"):
         with parsing(path, "YOLO settings"):
             try:
-                names = msgspec.convert(yaml.safe_load(read_text(path)) or {}, _Settings).names
+                table = msgspec.convert(yaml.safe_load(read_text(path)) or {}, dict[Any, Any])
             except yaml.YAMLError as error:
                 raise ValueError(" ".join(str(error).split())) from error
+            names = msgspec.convert({str(key).casefold(): value for key, value in table.items()}, _Settings).names
         if names:
             return _Names(path, names if isinstance(names, dict) else dict(enumerate(names)))
     for path in [each for each in files.ending(".txt") if each.stem.casefold() == "classes"] + files.ending(".names"):
@@ -61,12 +63,19 @@ def _read_drawing(path: Path, names: _Names | None) -> list[Label]:
     names, drawing = names or _Names(path, {0: "crack"}), []
     with parsing(path, "YOLO"):
         for line in filter(str.strip, read_text(path).splitlines()):
-            number, *numbers = map(float, line.split())
+            number, *numbers = _numbers(line)
             if number not in names.by_number:
                 raise ModelInputError(f"{path}: class {number:g} has no name. List the classes in classes.txt.")
             if kind := kind_of(names.by_number[int(number)], names.file):
                 drawing.append(Label(kind, _shape(numbers)))
     return drawing
+
+
+def _numbers(line: str) -> list[float]:
+    """A comma is decimal if something else separates the numbers, and none has a point."""
+    words = line.replace(";", " ").split()
+    is_decimal = len(words) > 1 and "." not in line and not any(word.endswith(",") for word in words)
+    return [float(word) for word in " ".join(words).replace(",", "." if is_decimal else " ").split()]
 
 
 def _shape(numbers: list[float]) -> Shape:

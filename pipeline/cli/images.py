@@ -1,7 +1,7 @@
-"""The command for loose images."""
+"""The commands for images that something else captured."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,11 +10,19 @@ from pipeline.cli import options, placing
 if TYPE_CHECKING:
     from models.runtimes.choice import Backend
 
+_bits = click.option(
+    "--bits",
+    type=click.IntRange(8, 16),
+    metavar="N",
+    help="How many bits the camera keeps in a 16-bit file.  [default: judged by the brightest pixel]",
+)
+
 
 @click.command()
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @options.out("DIR", "Gets a mask for each image, and detections.json.")
 @options.mm_per_px
+@_bits
 @click.option(
     "--darkness",
     type=options.Quantity(0.01, 1),
@@ -30,6 +38,7 @@ def detect(
     paths: tuple[Path, ...],
     out: Path,
     mm_per_px: float | None,
+    bits: int | None,
     darkness: float | None,
     blur_px: float | None,
     grades: Path | None,
@@ -50,7 +59,7 @@ def detect(
     profile = load_grades(grades) if grades else Grades()
     reuse_large_buffers()
     masks = loose.gather(paths, out)
-    detector = loose.LooseDetector(load_preset(model or "live"), backend or "auto", mm_per_px, gauge, profile)
+    detector = loose.LooseDetector(load_preset(model or "live"), backend or "auto", mm_per_px, gauge, profile, bits)
     with counting("Analysed", len(masks), "images") as advance:
         detections = detector.detect(masks, out, advance)
     for warning in detector.warnings:
@@ -66,4 +75,42 @@ def detect(
     return 2 if detector.unreadable else 0
 
 
-COMMANDS = (detect,)
+@click.command("import")
+@click.argument("folder", type=options.FOLDER)
+@options.out("RUN", "The new run.")
+@options.config
+@options.mm_per_px
+@_bits
+@options.codec
+@options.segment_frames
+@placing.describing
+def import_(folder: Path, out: Path, config: Path | None, mm_per_px: float | None, **given: Any) -> None:
+    """Make a run from images and a frames.csv.
+
+    frames.csv has the columns file, camera and chainage, and perhaps offset_mm.
+    """
+    from calibration.line import load_line
+    from pipeline.cli.progress import counting
+    from pipeline.importing.importer import Importer
+    from pipeline.importing.listing import read_listing
+    from pipeline.machine import cores, reuse_large_buffers
+    from pipeline.track.correcting import described
+    from rig.run.manifest import Manifest
+
+    if config and mm_per_px:
+        raise click.UsageError("Give --config or --mm-per-px, not both.", click.get_current_context())
+    reuse_large_buffers()
+    listing = read_listing(folder, load_line(given["line"]).notation)
+    rig = options.rig_config(config, codec=given["codec"], segment_frames=given["segment_frames"])
+    manifest = described(Manifest(rig, "imported", listing[0].chainage, mm_per_px=mm_per_px), given)
+    importer = Importer(listing, manifest, cores(), given["bits"])
+    with counting("Imported", len(listing), "frames") as advance:
+        manifest = importer.write(out, advance)
+    for camera, bits in importer.judged_bits.items():
+        click.echo(f"The 16-bit files of {camera} were read as {bits}-bit, by their brightest pixel. --bits sets that.")
+    first, last = (manifest.start.notation.write(item.chainage.metres) for item in (listing[0], listing[-1]))
+    cameras = ", ".join(camera.name for camera in manifest.config.cameras)
+    click.echo(f"{len(listing)} frames from {first} to {last} are in {out}. Cameras, in order: {cameras}.")
+
+
+COMMANDS = (detect, import_)

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import click
 
+from models.image_limits import limit_decoders
 from pipeline.cli import calibrating, handing_over, images, model, reprocessing, runs, surveying, vehicle, viewing
 
 
@@ -27,6 +28,7 @@ def main() -> NoReturn:
     # Parallel work is by process. Thread pools in each one would only fight over the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    limit_decoders()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal can't show is no failure
     try:

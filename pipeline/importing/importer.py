@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from calibration.errors import InputError
 from calibration.view import MAX_SIDE_PX
-from models.images import Grey, read_grey
+from models.images import Grey, bits_used, read_stored, to_grey
 from pipeline.importing.listing import FILE, CameraKey, Listed, by_trigger, camera_key
 from rig.cameras.settings import CameraSettings
 from rig.config import MAX_CAMERAS, RigConfig
@@ -26,9 +28,14 @@ _TRIGGER_NS = 250_000_000  # imported frames have no times, but MCAP viewers wan
 
 
 class Importer:
-    """`manifest` starts at the first listed image. With flat images the listing names the cameras, and not the rig."""
+    """`manifest` starts at the first listed image. With flat images the listing names the cameras, and not the rig.
 
-    def __init__(self, listing: list[Listed], manifest: Manifest, threads: int) -> None:
+    Unless `bits` says how many a 16-bit file uses, `judged_bits` gets what was made of each camera's.
+    """
+
+    def __init__(self, listing: list[Listed], manifest: Manifest, threads: int, bits: int | None = None) -> None:
+        self.judged_bits: dict[str, int] = {}
+        self._bits = bits
         self._manifest, config, mm_per_px = manifest, manifest.config, manifest.mm_per_px
         self._threads = threads
         index_of = _listed_cameras(listing) if mm_per_px else _configured_cameras(listing, config)
@@ -68,18 +75,22 @@ class Importer:
                 beside_mm = sum(other.width for other in before) * (mm_per_px or 0)
                 writer.write(self._placed(frame, item, beside_mm if item.offset_mm is None else item.offset_mm), image)
                 on_frame()
-        return (
-            CameraSettings(name=item.camera[:100], width=width, height=height) if mm_per_px else config.cameras[camera]
-        )
+        return CameraSettings(name=item.camera, width=width, height=height) if mm_per_px else config.cameras[camera]
 
     def _images(self, camera: int) -> Iterator[tuple[int, Listed, Grey]]:
+        """One camera's are all scaled alike, or a dark frame would be taken for a bright one of fewer bits."""
+        items, bits = self._items[camera], self._bits
+        for (number, item), stored in zip(items.items(), self._stored(camera), strict=True):
+            if stored.dtype != np.uint8 and not bits:
+                bits = self.judged_bits[item.camera] = max(map(bits_used, self._stored(camera)))
+            yield number, item, to_grey(stored, item.image, bits)
+
+    def _stored(self, camera: int) -> Iterator[NDArray[Any]]:
         """Decoded on every core, a few at a time."""
-        items, at_once = list(self._items[camera].items()), 4 * self._threads
+        paths, at_once = [item.image for item in self._items[camera].values()], 4 * self._threads
         with ThreadPoolExecutor(self._threads) as pool:
-            for start in range(0, len(items), at_once):
-                batch = items[start : start + at_once]
-                images = pool.map(read_grey, [item.image for _, item in batch])
-                yield from ((number, item, image) for (number, item), image in zip(batch, images, strict=True))
+            for start in range(0, len(paths), at_once):
+                yield from pool.map(read_stored, paths[start : start + at_once])
 
     def _check_size(self, item: Listed, frame: Frame) -> None:
         size = f"{item.image.name} is {frame.width} × {frame.height}"

@@ -12,9 +12,13 @@ import msgspec
 
 from calibration.chainage import Chainage, Notation, names_a_track, read_chainage, read_number
 from calibration.errors import InputError
+from pipeline.importing.finding import Folder
 from pipeline.tables import TableRow, read_table
 
 FILE = "frames.csv"
+MAX_LENGTH_KM = 1000
+_MAX_OFFSET_MM = 1e6
+_LONGEST_NAME = 100
 
 CameraKey = tuple[str | int, ...]
 
@@ -35,26 +39,30 @@ def camera_key(name: str) -> CameraKey:
 
 def read_listing(folder: Path, line: Notation | None = None) -> list[Listed]:
     """In order of chainage, whatever the order of the lines."""
-    rows = read_table(folder / FILE, ("file", "camera", "chainage"), ("offset_mm",))
+    path = max((each for each in folder.iterdir() if each.name.casefold() == FILE), default=folder / FILE)
+    rows, files = read_table(path, ("file", "camera", "chainage"), ("offset_mm",)), Folder(folder)
     if not rows:
-        raise InputError(f"{folder / FILE} lists no images. Add a line for each.")
+        raise InputError(f"{path} lists no images. Add a line for each.")
     if misnamed := [name for name in rows[0].cells if name.startswith("offset") and name != "offset_mm"]:
-        raise InputError(f"{folder / FILE}: the column {misnamed[0]} isn't known. Name it offset_mm, in mm.")
+        raise InputError(f"{path}: the column {misnamed[0]} isn't known. Name it offset_mm, in mm.")
     placed = any(row.cells.get("offset_mm") for row in rows)
     listing = [
         Listed(
             row,
-            _image(folder, row),
-            row.text("camera"),
+            row.value("file", lambda name, _: files.find(name)),
+            row.value("camera", _read_camera),
             row.value("chainage", partial(read_chainage, line=line)),
-            row.value("offset_mm", read_number) if placed else None,
+            row.value("offset_mm", _read_offset) if placed else None,
         )
         for row in rows
     ]
     tracks = {item.chainage.notation.prefix: item for item in listing}
     if len(named := sorted(filter(names_a_track, tracks))) > 1:
         raise tracks[named[1]].row.error(f"{named[0]} and {named[1]} are different tracks. Import each by itself.")
-    return sorted(listing, key=lambda item: (item.chainage.metres, item.offset_mm, camera_key(item.camera), item.image))
+    listing.sort(key=lambda item: (item.chainage.metres, item.offset_mm, camera_key(item.camera), item.image))
+    if listing[-1].chainage.metres - listing[0].chainage.metres > MAX_LENGTH_KM * 1000:
+        raise listing[-1].row.error(f"it is over {MAX_LENGTH_KM} km from line {listing[0].row.line}. Check both.")
+    return listing
 
 
 def by_trigger(listing: list[Listed]) -> list[list[Listed]]:
@@ -77,16 +85,13 @@ def by_trigger(listing: list[Listed]) -> list[list[Listed]]:
     return [list(group.values()) for group in groups]
 
 
-def _image(folder: Path, row: TableRow) -> Path:
-    """Lists made on Windows have backslashes, and may differ from the files in letter case."""
-    path = folder / row.text("file").replace("\\", "/")
-    if path.is_file():
-        return path
-    alike = [other for other in path.parent.glob("*") if _folded(other.name) == _folded(path.name)]
-    if len(alike) != 1:
-        raise row.error(f"there is no file {path}. Correct the name, or delete the line.")
-    return alike[0]
+def _read_camera(name: str, _decimal_comma: bool) -> str:
+    if len(name) > _LONGEST_NAME:
+        raise InputError(f"a name has at most {_LONGEST_NAME} characters. Shorten it.")
+    return name
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+def _read_offset(text: str, decimal_comma: bool) -> float:
+    if abs(offset_mm := read_number(text, decimal_comma)) > _MAX_OFFSET_MM:
+        raise InputError(f"{text} mm is further than round any lining. Check it.")
+    return offset_mm

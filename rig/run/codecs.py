@@ -36,7 +36,10 @@ def decode(payload: bytes, codec: Codec, into: Pixels) -> bool:
                 return False
             into.reshape(-1)[:] = np.frombuffer(payload, np.uint8)
         case "jpeg":
-            image = cv2.imdecode(np.frombuffer(payload, np.uint8), cv2.IMREAD_GRAYSCALE) if payload else None
+            try:
+                image = cv2.imdecode(np.frombuffer(payload, np.uint8), cv2.IMREAD_GRAYSCALE)
+            except cv2.error:  # it is empty, or declares more pixels than any frame has
+                return False
             if image is None or image.shape != into.shape:
                 return False
             into[:] = image

@@ -4,7 +4,7 @@ import os
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -13,17 +13,21 @@ from calibration.errors import InputError
 from calibration.grades import Grades
 from calibration.line import Direction as Direction
 from calibration.line import Rings
-from calibration.settings import Positive
+from calibration.settings import Positive, read_text
 from calibration.view import FlatView, View
 from rig.config import RigConfig
 from rig.events import Frame, Trigger
 
 VERSION = 1
 FILE = "manifest.json"
+MAX_MIB = 16
 
 
 class Manifest(msgspec.Struct, frozen=True):
-    """With `mm_per_px` the frames are flat images of that scale, and the cameras' optics don't apply."""
+    """With `mm_per_px` the frames are flat images of that scale, and the cameras' optics don't apply.
+
+    `id` goes into the names of files.
+    """
 
     config: RigConfig
     origin: Literal["vehicle", "simulated", "imported"]
@@ -33,7 +37,9 @@ class Manifest(msgspec.Struct, frozen=True):
     grades: Grades = Grades()
     rings: Rings = Rings()
     version: int = VERSION
-    id: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    id: Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,64}\Z")] = msgspec.field(
+        default_factory=lambda: uuid.uuid4().hex
+    )
     created: datetime = msgspec.field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -77,13 +83,15 @@ def write_manifest(run: Path, manifest: Manifest) -> None:
 
 def read_manifest(run: Path) -> Manifest:
     path = run / FILE
+    if not os.path.isfile(path):  # noqa: PTH113  Path's raises in a folder that can't be searched
+        hint = f"Give {run / 'run'}" if os.path.isfile(run / "run" / FILE) else "Give the folder of a run"  # noqa: PTH113
+        raise InputError(f"{path}: No such file. {hint}.")
+    if path.is_symlink():
+        raise InputError(f"{path} is a link, and a run holds its own files. Put a copy in its place.")
+    text = read_text(path, MAX_MIB)
     try:
-        text = path.read_bytes()
         if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
             raise InputError(f"{path}: run format {version} is newer than {VERSION}. Upgrade tunnelrig.")
         return msgspec.json.decode(text, type=Manifest)
-    except OSError as error:
-        hint = f"Give {run / 'run'}" if os.path.isfile(run / "run" / FILE) else "Give the folder of a run"  # noqa: PTH113
-        raise InputError(f"{path}: {error.strerror}. {hint}.") from error
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error}. Restore it from another copy of the run.") from error

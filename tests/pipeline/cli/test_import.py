@@ -36,7 +36,7 @@ def test_a_listing_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
     ("text", "message"),
     [
         ("file,camera\na.png,left\n", "no line names the columns file, camera, chainage"),
-        (CLEAN + "c.png,left,1002\n", "line 4: there is no file"),
+        (CLEAN + "c.png,left,1002\n", "line 4: file: there is no "),
         (CLEAN + "a.png,left,soon\n", "line 4: chainage: 'soon' isn't a chainage"),
         (CLEAN + "a.png,left,1002,5\n", "line 4: it has more values than the header"),
         (CLEAN + 'a.png,left,"1,002"\n', "could be 1.002 or 1002"),
