@@ -40,7 +40,7 @@ class Masked(Example):
             # Labelling tools write a crack as 1, as 255 or in a colour.
             if (cracks := mask > mask.max() // 2).mean() > _MOST_CRACK:
                 raise ModelInputError(f"{path}: is nearly all light, which marks crack. Draw cracks light on black.")
-            return cracks.view(np.uint8)
+            return np.asarray(cracks, np.uint8)
         if mask.max() > len(NUMBERED):
             raise ModelInputError(
                 f"{path}: has the value {mask.max()}. Save it as a grey PNG with 1 for crack, 2 seepage and 3 spalling."
