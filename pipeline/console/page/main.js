@@ -9,6 +9,7 @@ import { showFinds } from "./live/finds.js";
 import { showGauges } from "./live/gauges.js";
 import { rationPictures } from "./live/pictures.js";
 import { showReadiness } from "./live/readiness.js";
+import { showReview } from "./review/review.js";
 
 const POLL_MS = 500;
 const IDLE_POLL_MS = 2000;
@@ -38,8 +39,7 @@ async function open(name, stretch) {
   show();
   try {
     if (name === "map") {
-      const review = await import("./review/review.js");
-      await review.showReview(stretch);
+      await showReview(stretch);
     } else if (name === "coverage") {
       await showCoverage(status, (rerun) => open("map", rerun));
     }

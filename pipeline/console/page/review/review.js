@@ -145,7 +145,7 @@ $("#export").onclick = async ({ target }) => {
 
 async function load() {
   const asked = [get("register"), get("extent")];
-  const overview = asked[1].then((extent) => strip.load(extent));
+  const overview = strip.load(asked[1]);
   const register = await asked[0];
   revision = register.revision;
   set($("#reload"), { hidden: true });

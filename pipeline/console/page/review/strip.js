@@ -28,10 +28,10 @@ export class Strip {
     new ResizeObserver(() => this.draw()).observe(element);
   }
 
+  /** `extent` may be a promise, so that the picture is fetched meanwhile. */
   async load(extent) {
     const picture = make("img", { src: url("overview", { width: 1600, height: 120 }) });
-    await picture.decode();
-    this.#extent = extent;
+    [this.#extent] = await Promise.all([extent, picture.decode()]);
     this.#picture = picture;
     this.draw();
     this.#canvas.dataset.drawn = "true";
