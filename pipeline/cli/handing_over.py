@@ -35,7 +35,8 @@ def report(result: Path, run: Path | None, pictures: int, check: bool) -> int:
         return _check(folder if folder.is_dir() else result)
 
     from pipeline.cli.progress import counting
-    from pipeline.handover.dossier import Dossier, percent
+    from pipeline.cli.wording import coverage_lines
+    from pipeline.handover.dossier import Dossier
     from pipeline.handover.photographs import shot_list
     from pipeline.handover.report import write_report
     from pipeline.register.result import Result
@@ -44,13 +45,12 @@ def report(result: Path, run: Path | None, pictures: int, check: bool) -> int:
         dossier = Dossier(stored)
         with counting("Writing the report:", len(shot_list(dossier, pictures)), "pictures") as advance:
             warnings = write_report(folder, dossier, pictures, advance)
-    shown = dossier.coverage
     click.echo(f"{dossier.stretch}: {len(dossier.defects)} defects, {len(dossier.severe)} of them severe.")
-    click.echo(f"{percent(shown.good_share)} of the lining was imaged well.")
-    for rerun in shown.reruns:
-        click.echo(f"Run again: {rerun.chainage_start} to {rerun.chainage_end} ({'; '.join(rerun.reasons)})")
+    for line in coverage_lines(dossier.coverage):
+        click.echo(line)
     for line in dossier.cautions + warnings:
-        click.echo(f"Note: {line}")
+        if line not in dossier.coverage.remarks:
+            click.echo(f"Note: {line}")
     click.echo(f"The hand-over is in {folder}. Start with report.pdf.")
     return 0
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pipeline.console.alerts import is_fault
 from pipeline.console.status import Status
 from pipeline.coverage.proof import Coverage
+from pipeline.coverage.shares import percent
 
 
 def status_lines(status: Status) -> list[str]:
@@ -30,15 +31,10 @@ def status_lines(status: Status) -> list[str]:
 def coverage_lines(proof: Coverage) -> Iterator[str]:
     """Every stretch is listed: one left out would cost another night."""
     if proof.area_m2:
-        good, poor, missed = (_percent(share) for share in (proof.good_share, proof.poor_share, proof.missed_share))
+        good, poor, missed = map(percent, (proof.good_share, proof.poor_share, proof.missed_share))
         yield f"Coverage: {good} imaged well, {poor} poorly, {missed} missed."
     yield from proof.remarks
     for rerun in proof.reruns:
         yield f"Run again: {rerun.chainage_start} to {rerun.chainage_end}: {'; '.join(rerun.reasons)}"
     if not proof.reruns and proof.area_m2:
         yield "Nothing to run again."
-
-
-def _percent(share: float) -> str:
-    """Only all or nothing reads as 100% or 0%."""
-    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"

@@ -8,8 +8,9 @@ import msgspec
 import numpy as np
 import typst
 
+from pipeline.coverage.shares import percent
 from pipeline.handover.defect_pages import defect_page, where, width
-from pipeline.handover.dossier import Dossier, percent
+from pipeline.handover.dossier import Dossier
 from pipeline.handover.map_sheets import Atlas
 from pipeline.handover.paper import HOLE_COLOURS, Paper, Strip
 from pipeline.handover.photographs import Photographs

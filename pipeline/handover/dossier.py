@@ -122,11 +122,6 @@ def width_mm(row: Row) -> float | None:
     return row.gauged_mm or row.width_mm
 
 
-def percent(share: float) -> str:
-    """Never rounds a hole away."""
-    return "100%" if share >= 1 else "0%" if share <= 0 else f"{min(max(share, 0.0001), 0.9999):.2%}"
-
-
 def _groups(survey: Survey) -> list[Group]:
     grades, groups = survey.manifest.grades, []
     breaks = [f"{each:g}" for each in grades.breaks_mm]

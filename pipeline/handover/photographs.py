@@ -120,11 +120,9 @@ def take(dossier: Dossier, most: int, advance: Callable[[], None]) -> Photograph
             (taken.wholes if is_whole else taken.close_ups)[name] = jpeg
     if total > most:
         taken.caution.append(
-            f"Only the worst {most:,} defects have a picture, and {total - most:,} have none. "
+            f"Pictures were made of only the worst {most:,} of {total:,} defects. "
             f"For all of them, make the report with --pictures {total}."
         )
     if unread := jpegs.count(None):
-        taken.caution.append(
-            f"{unread:,} pictures are missing, as their frames are lost or can't be read. Verify the run."
-        )
+        taken.caution.append(f"Pictures whose frames are lost or can't be read: {unread:,}. Verify the run.")
     return taken

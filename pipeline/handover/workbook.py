@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pipeline.handover.dossier import Dossier, percent
+from pipeline.coverage.shares import percent
+from pipeline.handover.dossier import Dossier
 from pipeline.handover.photographs import Photographs
 from pipeline.handover.sheets import Column, Entry, Tinted, book, number
 from pipeline.register.records import Defect, Row

@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
+from calibration.tunnel import clock_face
 from pipeline.preflight.checks import Check
 from rig import picture
 from rig.cameras.genicam import GenicamCamera
@@ -71,8 +72,8 @@ class Shoot:
         return closing(sync)
 
     def _open_camera(self, camera: GenicamCamera) -> Check:
-        settings, tunnel, flash = camera.settings, self._config.tunnel, self._config.flash
-        where = f"At {tunnel.clock(np.radians(settings.angle_deg) * tunnel.radius_m):.1f} o'clock"
+        settings, flash = camera.settings, self._config.flash
+        where = f"At clock {clock_face(settings.angle_deg / 30 % 12)}"
         try:
             camera.open()
         except DeviceError as error:

@@ -1,6 +1,7 @@
 """A GenTL producer, loaded through harvesters, and the cameras that it opens."""
 
 import logging
+import re
 import signal
 import threading
 import warnings
@@ -44,7 +45,9 @@ def optional(read: Callable[[], T]) -> T | None:
 
 
 def cause_of(error: Exception) -> str:
-    return " ".join(str(error).split()).rstrip(".") or type(error).__name__
+    """On one line, and without the bindings' own labels, as the crew reads it in an alarm."""
+    text = re.sub(r"^GenTL exception: |Message from the source: ", "", " ".join(str(error).split()))
+    return text.replace(". (", " (").rstrip(".") or type(error).__name__
 
 
 @contextmanager

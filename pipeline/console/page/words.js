@@ -22,5 +22,5 @@ export function percent(share) {
   if (share === 0 || share === 1) {
     return `${share * 100}%`;
   }
-  return `${Math.min(Math.max(share * 100, 0.1), 99.9).toFixed(1)}%`;
+  return `${Math.min(Math.max(share * 100, 0.01), 99.99).toFixed(2)}%`;
 }

@@ -17,8 +17,8 @@ from PIL import Image
 from calibration.errors import InputError
 from calibration.grades import Grades
 from pipeline.cli.handing_over import report
+from pipeline.coverage.shares import percent
 from pipeline.handover import document
-from pipeline.handover.dossier import percent
 from pipeline.register.result import Result
 from pipeline.track.records import Finding, Track, TrackReport
 from pipeline.track.survey import Survey
@@ -188,7 +188,7 @@ def test_pictures_that_are_left_out_are_the_mildest_and_the_files_say_so(tmp_pat
     book = openpyxl.load_workbook(result / "report/register.xlsx")
     assert [cell.value for cell in book["Register"]["B"][1:]] == ["left out: see Summary", None, None]
     for text in (str(list(book["Summary"].values)), pages(result / "report")[0]):
-        assert "Only the worst 2 defects have a picture, and 1 have none" in text
+        assert "Pictures were made of only the worst 2 of 3 defects" in text
 
 
 def test_a_moved_run_is_found_and_lost_frames_give_no_picture(tmp_path):
@@ -198,7 +198,7 @@ def test_a_moved_run_is_found_and_lost_frames_give_no_picture(tmp_path):
         make(result)
     for path in moved.glob("cam*/*.mcap"):
         path.unlink()
-    assert "4 pictures are missing" in make(result, "--run", moved)
+    assert "can't be read: 4." in make(result, "--run", moved)
 
 
 def test_an_unfinished_or_empty_result_is_reported_as_it_is(tmp_path):

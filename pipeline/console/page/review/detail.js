@@ -15,7 +15,7 @@ let spot;
 export const closeUpMiddle = () => spot && [spot.along_m, spot.round_m];
 
 function facts(row) {
-  const interval = row.width_low_mm === null ? "" : ` (${row.width_low_mm} to ${row.width_high_mm})`;
+  const interval = row.width_low_mm === null ? "" : ` (${row.width_low_mm.toFixed(2)} to ${row.width_high_mm.toFixed(2)})`;
   const pairs = [
     ["Review", row.gone ? `${row.review ?? "noted"}; the latest analysis has no such row` : row.review],
     ["Note", row.review_note],
@@ -26,7 +26,7 @@ function facts(row) {
     ["From", row.chainage_start],
     ["Place", [row.ring !== null && `ring ${row.ring}`, row.clock !== null && clock(row.clock)].filter(Boolean).join(", ")],
     ["Size", [row.length_mm && `${row.length_mm} mm`, row.orientation].filter(Boolean).join(", ")],
-    ["Model", row.confidence !== null && `${Math.round(row.confidence * 100)}% sure`],
+    ["Score", row.confidence !== null && `${row.confidence.toFixed(2)}, by the model`],
   ];
   return pairs.filter(([, text]) => text);
 }
