@@ -11,7 +11,7 @@ import numpy as np
 from rig.run.reader import Run
 from sim.bench.scenario import Scenario
 from sim.bench.wiring import Bench, Setup
-from tests.benchmarks.speed.inputs import CAMERAS
+from tests.benchmarks.speed.inputs import CAMERAS, HEIGHT, WIDTH
 from tests.benchmarks.speed.watching import Watched
 
 FRAMES_A_KMH = CAMERAS / 0.75 / 3.6
@@ -22,9 +22,16 @@ def report(inputs, scale):
     for name in ("rendered", "photographs"):
         print(f"\nrun, lossless, with analysis, on {name} frames at {20 * scale:.1f} frames/s")
         drive(getattr(inputs, name), inputs.folder, 20 * scale, 25, {})
-    for rate in sorted({240 * scale, 240 * max(scale, min(1, 1.5 * scale))}):
-        print(f"\nrun --record-only, raw, to RAM at {rate:.0f} frames/s")
-        drive(inputs.rendered, "/dev/shm", rate, 5, {"codec": "raw"}, "--record-only")
+    print(f"\nrun --record-only, raw, to RAM at {240 * scale:.0f} frames/s")
+    drive(inputs.rendered, "/dev/shm", 240 * scale, 5, {"codec": "raw"}, "--record-only")
+
+
+def touch_memory(size):
+    """A virtual machine's host maps each page when it is first used, which makes a write eight times slower."""
+    with tempfile.TemporaryFile(dir="/dev/shm") as file:
+        block = bytes(1 << 24)
+        for _ in range(size // len(block)):
+            file.write(block)
 
 
 def drive(frames, place, frames_per_s, seconds, recording, *arguments):
@@ -35,6 +42,7 @@ def drive(frames, place, frames_per_s, seconds, recording, *arguments):
         bench = Bench(scenario, Setup((), frames=frames), folder, stack)
         bench.set_off_at_next_pulse = True
         place = ("--config", bench.config_path, "--out", folder, "--start", "K1+000", "--direction", "increasing")
+        touch_memory(round(1.3 * frames_per_s * seconds) * HEIGHT * WIDTH)
         command = Watched(folder, "run", *place, *arguments)
         stack.callback(command.kill)
         stored_ns, stopped = {}, False
