@@ -110,7 +110,7 @@ class LooseDetector:
 
     def _detections(self, image: Path, mask: Path, findings: Findings, pixels: Grey) -> Iterator[Detection]:
         detection = partial(Detection, image=_text(image.name), path=_text(image), mask=_text(mask.name))
-        sizes = crack_sizes(pixels, findings.cracks, self._mm_per_px or 1, self._gauge)
+        sizes = crack_sizes(pixels, findings.cracks, self._mm_per_px, self._gauge)
         for crack, size in zip(findings.cracks, sizes, strict=True):
             xs, ys = zip(*(point for path in crack.paths for point in path), strict=True)
             yield detection(

@@ -1,4 +1,4 @@
-"""The length and width of each crack in one flat image of known scale."""
+"""The length and width of each crack in one flat image."""
 
 from itertools import islice
 
@@ -10,7 +10,7 @@ from models.images import Grey
 from models.tracing import Crack
 from pipeline.gauging.polylines import Polylines
 from pipeline.gauging.pooling import Width, pooled
-from pipeline.gauging.scaling import in_millimetres
+from pipeline.gauging.scaling import Reading, in_millimetres
 from pipeline.gauging.sections import read_sections
 
 
@@ -19,14 +19,17 @@ class Size(msgspec.Struct, frozen=True):
     width: Width | None
 
 
-def crack_sizes(image: Grey, cracks: list[Crack], mm_per_px: float, gauge: Gauge) -> list[Size]:
+def crack_sizes(image: Grey, cracks: list[Crack], mm_per_px: float | None, gauge: Gauge) -> list[Size]:
+    """With no scale there are no widths."""
     paths = [path for crack in cracks for path in crack.paths]
     if not (sections := read_sections(image, paths)):
         return []
     traced = Polylines(paths)
-    gauged = in_millimetres(sections, traced, gauge, lambda pixels: pixels * mm_per_px / 1000)
+    readings: list[Reading | None] = [None] * len(sections.depth)
+    if mm_per_px:
+        readings = in_millimetres(sections, traced, gauge, lambda pixels: pixels * mm_per_px / 1000).readings
     lengths_px = np.repeat(traced.lengths / sections.counts, sections.counts) * sections.stretch
-    counts, read = iter(sections.counts), zip(gauged.readings, lengths_px.tolist(), strict=True)
+    counts, read = iter(sections.counts), zip(readings, lengths_px.tolist(), strict=True)
     sizes = []
     for crack in cracks:
         own = list(islice(read, sum(islice(counts, len(crack.paths)))))

@@ -10,8 +10,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy.ndimage import map_coordinates
-from scipy.special import erf, stdtrit
+import scipy  # its parts load when first used, which a `detect` with no scale never does
 
 from calibration.gauge import Gauge
 from pipeline.gauging.polylines import Values
@@ -29,7 +28,7 @@ _WIDTHS_PX = np.geomspace(0.015, 75, 480)
 
 def spread_px(width_px: Values, blur_px: Values | float) -> Values:
     """A blurred bar's area over its depth, as it is sampled."""
-    return np.asarray(width_px / erf(width_px / (math.sqrt(8) * np.hypot(blur_px, SAMPLING_BLUR_PX))))
+    return np.asarray(width_px / scipy.special.erf(width_px / (math.sqrt(8) * np.hypot(blur_px, SAMPLING_BLUR_PX))))
 
 
 def widths_px(area_px: Values, depth: Values, gauge: Gauge) -> Values:
@@ -38,7 +37,7 @@ def widths_px(area_px: Values, depth: Values, gauge: Gauge) -> Values:
     places = [_place(area_px[read], _AREAS_PX), _place(area_px[read] / depth[read], _SPREADS_PX)]
     widths = np.full((len(read), 3), np.nan)
     for column, table in enumerate(_tables(gauge)):
-        widths[read, column] = np.exp(map_coordinates(table, places, order=1, mode="nearest"))
+        widths[read, column] = np.exp(scipy.ndimage.map_coordinates(table, places, order=1, mode="nearest"))
     return widths
 
 
@@ -74,5 +73,5 @@ def _tables(gauge: Gauge) -> list[Values]:
 
 def _likelihood(offset: Values, error: float, tails: int = _HEAVY_TAILS) -> Values:
     """Student's distribution, unscaled, with nine tenths of it within `error`."""
-    base = 1 + (offset * (stdtrit(tails, 0.95) / error)) ** 2 / tails
+    base = 1 + (offset * (scipy.special.stdtrit(tails, 0.95) / error)) ** 2 / tails
     return np.asarray(base ** (-(tails + 1) / 2))
