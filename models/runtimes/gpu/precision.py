@@ -91,10 +91,13 @@ def dequantised(model: onnx.ModelProto) -> onnx.ModelProto:
 def quantised(model: onnx.ModelProto, inputs: Iterable[NDArray[Any]]) -> onnx.ModelProto:
     """Each dense convolution takes INT8, with ranges from those inputs. The rest gain nothing, and stay as they are."""
     weights, graph = _weights(model), Graph("int8.")
+    # OpenVINO gets an INT8 convolution of a concatenation wrong, and a twin may be run on the CPU.
+    joined = {node.output[0] for node in model.graph.node if node.op_type == "Concat"}
 
     def is_dense(node: onnx.NodeProto) -> bool:
         return (
             node.op_type == "Conv"
+            and node.input[0] not in joined
             and _has_float_weights(node, weights)
             and weights[node.input[1]].shape[1] >= _LEAST_INT8_CHANNELS
         )
