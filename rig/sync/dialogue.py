@@ -6,6 +6,8 @@ from rig.errors import DeviceError
 from rig.sync.journal import Journal
 from rig.sync.link import SerialLink
 
+MAX_ANSWER_BYTES = 4096
+
 
 class Dialogue:
     """Commands end in a carriage return, and answers in `prompt`."""
@@ -25,6 +27,8 @@ class Dialogue:
             while self._prompt not in answer:
                 left_s = deadline_s - time.monotonic()
                 answer += self._read(max(left_s, 0))
+                if len(answer) > MAX_ANSWER_BYTES:
+                    raise DeviceError(f"{self.name}: its answer to {command} doesn't end. Check `port` and `baud`.")
                 if left_s <= 0 and self._prompt not in answer:
                     raise TimeoutError
         except OSError as error:

@@ -14,9 +14,10 @@ from rig.sync.settings import GardasoftSettings
 _ADJUSTED = 5
 _PULSED = 1
 _US_PER_UNIT = {"us": 1.0, "ms": 1e3, "s": 1e6}
+_NUMBER = r"(?>\d+\.?\d*)"  # atomic, or a long run of digits takes cubic time
 _CHANNEL_STATUS = re.compile(
-    r"CH\s*(?P<channel>\d+),\s*MD\s*(?P<mode>\d+),\s*S\s*(?P<brightness>\d+\.?\d*).*?"
-    r"DL\s*(?P<delay>\d+\.?\d*)(?P<delay_unit>us|ms|s),\s*PU\s*(?P<width>\d+\.?\d*)(?P<width_unit>us|ms|s)"
+    rf"CH\s*(?P<channel>\d+),\s*MD\s*(?P<mode>\d+),\s*S\s*(?P<brightness>{_NUMBER}).*?"
+    rf"DL\s*(?P<delay>{_NUMBER})(?P<delay_unit>us|ms|s),\s*PU\s*(?P<width>{_NUMBER})(?P<width_unit>us|ms|s)"
 )
 
 

@@ -28,6 +28,8 @@ class Limits(msgspec.Struct, frozen=True):
 
 
 def find_limits(config: RigConfig, hello: Hello, widest_flash_us: float) -> Limits:
+    if not hello.max_duty_percent:
+        raise DeviceError("The controller allows no flash at all. Load its firmware again.")
     duty = min(config.flash.max_duty_percent, hello.max_duty_percent) / 100
     return Limits(
         firmware=hello.firmware.rstrip(b"\0").decode("ascii", "replace"),

@@ -213,6 +213,13 @@ def test_a_flash_channel_that_does_not_exist_is_named_and_the_ports_are_freed(de
     assert desk.open().limits.firmware == "tunnelrig-emulator 1.0"
 
 
+def test_an_answer_that_goes_on_and_on_is_refused(desk: Desk, monkeypatch: pytest.MonkeyPatch) -> None:
+    desk.controller()
+    monkeypatch.setattr(GardasoftEmulator, "_status", lambda *_: "CH " + "1" * 5000 + ",MD 1,S 1,DL 1us,PU 1us")
+    with pytest.raises(DeviceError, match="its answer to ST doesn't end"):
+        desk.open(flash={"gardasoft": [{"port": desk.plug("flash", GardasoftEmulator())}]})
+
+
 def test_a_port_that_cannot_be_used_is_named_with_its_fix(desk: Desk, tmp_path: Path) -> None:
     with pytest.raises(DeviceError, match=f"controller on {desk.port}: there is no such port. Plug it in"):
         desk.open()
