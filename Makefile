@@ -8,8 +8,10 @@ TENSORRT_BINDINGS := 10.3.0 11.4.0.106
 demo: .venv/.base
 	$(BIN)/tunnelrig demo
 
+# Many tests only wait, so two run at a time. Hundreds start a command, which compiled files make quicker.
 test: lint
-	$(BIN)/pytest
+	$(BIN)/python -m compileall -q calibration models pipeline rig sim
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/.all
 	$(BIN)/ruff check .

@@ -10,6 +10,10 @@ from tests.command import SMALL_RIG, tunnelrig
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Torch's threads spin while they wait for each other, which is ruinous while another test has a core.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 # A shell's background job ignores Ctrl-C, and so would each command that a test starts and then interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
