@@ -7,6 +7,7 @@ import msgspec
 
 from pipeline.console.finds import Finds, severe_words
 from pipeline.graph.messages import Analysing, Message, Published, Recorded, Stop, Stored, Written
+from pipeline.notices import Notices
 from pipeline.register.records import Revised
 from pipeline.register.result import Summary
 from rig.events import Alarm, Flaw, Loss, Motion, RateLimit, Trigger, TriggersEnded
@@ -54,8 +55,7 @@ class Tally:
         self.finds = Finds(manifest.grades)
         self.backends: set[str] = set()
         self.failures: list[str] = []
-        self.notices: list[Alarm] = []
-        self.raised_at: dict[Alarm, int] = {}  # the encoder count
+        self.notices = Notices()
         self._paces: deque[tuple[float, int]] = deque(maxlen=24)
         self._motion: deque[Motion] = deque(maxlen=6)
         self._first_s = self._last_s = 0.0
@@ -91,14 +91,15 @@ class Tally:
             case Revised():
                 for row in self.finds.revise(message):
                     self.notices.append(Alarm(SEVERE, row.id, severe_words(row), time.monotonic_ns()))
+                self.notices.compress()
                 self.row_count = message.rows
             case Published():
                 self._last_s = time.monotonic()
             case Analysing():
                 self.backends = self.backends | {message.backend}
             case Alarm():
-                self.raised_at[message] = self.count
-                self.notices.append(message)
+                self.notices.append(message, self.count)
+                self.notices.compress()
                 if message.kind in ("failed", "disk_full") and message.text not in self.failures:
                     self.failures.append(message.text)
 

@@ -4,7 +4,7 @@ from collections import deque
 
 from msgspec.structs import replace
 
-from pipeline.console.finds import close_up, severe_words
+from pipeline.console.finds import FOLLOWED, close_up, severe_words
 from pipeline.console.status import Alert
 from pipeline.tally import SEVERE, Tally
 from pipeline.track.survey import Survey
@@ -37,21 +37,24 @@ class Alerts:
 
     def _as_it_is_now(self, alert: Alert) -> Alert:
         """Later frames lengthen a crack, and tell its ring."""
-        defect = self._tally.finds.severe[alert.device]
-        return replace(alert, text=severe_words(defect.row), find=close_up(defect))
+        defect = self._tally.finds.severe.get(alert.device)
+        return replace(alert, text=severe_words(defect.row), find=close_up(defect)) if defect else alert
 
     def _catch_up(self) -> None:
         tally = self._tally
-        for alarm in tally.notices[self._read :]:
+        for alarm, count in tally.notices.placed(self._read):
             self._read += 1
             key = (alarm.kind, alarm.device)
             if alarm.kind in _REMARKS:
                 self.remarks.append(alarm.text)
             elif alarm.active:
-                where = self._survey.write(tally.manifest.metres(tally.raised_at.get(alarm, tally.count)))
+                where = self._survey.write(tally.manifest.metres(tally.count if count is None else count))
                 self._alerts[key] = Alert(self._read, alarm.kind, alarm.device, alarm.text, where)
             elif key in self._alerts:
                 self._alerts[key] = replace(self._alerts[key], active=False)
+        # Faults are few, as there is one of a kind for each device. Older cracks are left to the register.
+        for key in [key for key in self._alerts if key[0] == SEVERE][:-FOLLOWED]:
+            del self._alerts[key]
 
 
 def is_fault(alert: Alert) -> bool:

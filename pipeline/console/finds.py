@@ -1,15 +1,24 @@
 """Follows the register's revisions: its newest rows, and each severe crack once."""
 
+from typing import NamedTuple
+
 from calibration.grades import Grades
 from calibration.tunnel import clock_face
 from pipeline.console.status import Find
 from pipeline.register.records import Defect, Revised, Row
 from pipeline.review.records import is_traced
+from rig.run.ledger import Column
+
+FOLLOWED = 500  # the latest severe cracks are kept up to date, and an earlier one is only known by its ID
 
 _NEWEST = 12
-_MOST_RETIRED = 64
 _CLOSE_UP_M = 0.2
 _GROWTH_M = 0.05
+
+
+class _Followed(NamedTuple):
+    row: Row
+    firsts: list[str]
 
 
 class Finds:
@@ -22,8 +31,9 @@ class Finds:
         self.newest: dict[str, Defect] = {}
         self.severe: dict[str, Defect] = {}  # as each is now, by the ID that it had when first found severe
         self._grades = grades
-        self._firsts: dict[str, tuple[str, ...]] = {}  # those IDs, by the one that the crack has now
-        self._retired: dict[str, Row] = {}  # the latest severe ones whose rows have gone
+        self._followed: dict[str, _Followed] = {}  # by the ID that each has now
+        self._retired: set[str] = set()  # those of them whose rows have gone
+        self._earlier = Column()  # by the hashes of the IDs of those that are no longer followed
 
     def revise(self, revised: Revised) -> list[Row]:
         """Returns the cracks that are severe for the first time."""
@@ -33,25 +43,28 @@ class Finds:
             each.brief.row.id: each.brief for each in revised.entries if each.is_fresh or each.brief.row.id in newest
         }
         self.newest = dict(list(newest.items())[-_NEWEST:])
-        self._retired |= {
-            name: self.severe[self._firsts[name][0]].row for name in revised.retired if name in self._firsts
-        }
+        self._retired |= gone & self._followed.keys()
         severe = (each.brief for each in revised.entries if self._grades.is_severe(each.brief.row.grade))
         fresh = [defect.row for defect in severe if self._follow(defect)]
-        self._retired = dict(list(self._retired.items())[-_MOST_RETIRED:])
+        for name in list(self._followed)[:-FOLLOWED]:
+            self._earlier.add(hash(name), 0)
+            self._retired.discard(name)
+            for first in self._followed.pop(name).firsts:
+                self.severe.pop(first, None)
         return fresh
 
     def _follow(self, defect: Defect) -> bool:
         """Whether it is new. A crack takes another ID when it joins one that an earlier frame showed."""
         row = defect.row
-        self._retired.pop(row.id, None)
-        firsts = self._firsts.get(row.id, ())
-        for name in [name for name, was in self._retired.items() if _holds(row, was)]:
-            del self._retired[name]
-            firsts += self._firsts.pop(name)
-        self._firsts[row.id] = firsts or (row.id,)
-        self.severe.update(dict.fromkeys(self._firsts[row.id], defect))
-        return not firsts
+        if hash(row.id) in self._earlier:
+            return False
+        names = {name for name in self._retired if _holds(row, self._followed[name].row)}
+        names |= {row.id} & self._followed.keys()
+        self._retired -= names
+        firsts = [first for name in names for first in self._followed.pop(name).firsts] or [row.id]
+        self._followed[row.id] = _Followed(row, firsts)
+        self.severe.update(dict.fromkeys(firsts, defect))
+        return not names
 
 
 def _holds(now: Row, was: Row) -> bool:

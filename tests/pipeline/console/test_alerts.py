@@ -1,4 +1,5 @@
 from pipeline.console.alerts import Alerts
+from pipeline.console.finds import FOLLOWED
 from pipeline.register.records import Entry, Revised
 from pipeline.tally import Tally
 from pipeline.track.survey import Survey
@@ -41,3 +42,15 @@ def test_an_alarm_that_comes_back_needs_acknowledging_again():
     tally.see(Alarm("overspeed", "vehicle", "Slow down", 3))
     alerts.acknowledge(seen)
     assert [(alert.active, alert.acknowledged) for alert in alerts.current()] == [(True, False)]
+
+
+def test_thousands_of_severe_cracks_are_each_announced_once_and_hide_no_fault():
+    tally, count = Tally(MANIFEST), 3 * FOLLOWED
+    alerts = Alerts(tally, Survey(MANIFEST))
+    tally.see(Alarm("overspeed", "vehicle", "Slow down", 1))
+    cracks = [crack(f"C{number}", 12303 + number, 12303.4 + number, 1.3) for number in range(count)]
+    for first in (*range(0, count, 100), 0):
+        tally.see(revised(cracks[first : first + 100], []))
+    assert [notice.device for notice in tally.notices] == ["vehicle", *(each.row.id for each in cracks)]
+    assert [alert.device for alert in alerts.current()[:2]] == ["vehicle", cracks[-1].row.id]
+    assert len(tally.finds.severe) == FOLLOWED
