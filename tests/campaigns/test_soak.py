@@ -1,5 +1,7 @@
 """Three hours' worth of triggers at 20 km/h, through the real drivers on the bench, with analysis on."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -22,7 +24,7 @@ chaos = {{ per_s = 0.1, seed = 1 }}
 camera = [{{}}]
 all_cameras = {{ width = {SIZE[0]}, height = {SIZE[1]}, buffers = 256 }}
 recording.buffer_frames = 256
-analysis.model = "linenet"
+analysis = {{ model = "linenet", workers = 3 }}
 controller.max_acceleration_m_s2 = 10
 
 [camera]
@@ -46,6 +48,7 @@ def night(tmp_path_factory):
     frames = endless_run(folder / "frames", range(PERIOD), cameras=1)
     said, samples = metered("hil", scenario, "--frames", frames, "--out", folder / "out", every_s=1)
     print(said)
+    (folder / "samples.json").write_text(json.dumps(samples))
     return folder / "out" / "night" / "result", samples
 
 
@@ -62,19 +65,20 @@ def test_the_account_balances_and_every_frame_is_analysed(night):
 
 
 def test_memory_and_open_files_are_flat_in_every_process(night):
-    """From the second tenth of the drive to the last, by when every cache is full."""
-    samples = night[1]
-    began_s, ended_s = samples["sync"][0].at_s, samples["sync"][-1].at_s
-    growths = {}
+    """From the second tenth of its work, by when every cache is full, to the last. The job's end is measured apart."""
+    samples, growing = night[1], []
+    assert {"main", "source-1", "record-1", "detect-1", "store", "locate", "merge", "publish"} <= samples.keys()
     for name, its in sorted(samples.items()):
-        tenths = [int(10 * (each.at_s - began_s) / (ended_s - began_s)) for each in its]
-        early, late = ([each for each, tenth in zip(its, tenths, strict=True) if tenth == n] for n in (1, 9))
-        heaps_mb, files = (
-            [np.median([getattr(each, field) for each in some]) for some in (early, late)]
-            for field in ("heap_mb", "files")
+        working = np.array([each[1:] for each in its if each.at_s <= samples["publish"][-1].at_s])
+        tenths = (10 * working[:, -1] / working[-1, -1]).astype(int).clip(max=9)
+        (early_mb, _, early_files, _), (late_mb, _, late_files, _) = (
+            np.median(working[tenths == n], 0) for n in (1, 9)
         )
-        growths[name] = (heaps_mb[1] - heaps_mb[0]) * 2**20 / (0.8 * TRIGGERS), files[1] - files[0]
-        print(f"{name}: heap {heaps_mb[0]:.1f} to {heaps_mb[1]:.1f} MB, files {files}, peak {its[-1].peak_mb:.0f} MB")
-    assert {"main", "source-1", "record-1", "detect-1", "store", "locate", "merge", "publish"} <= growths.keys()
-    # A queue that has spilt to disk holds one file.
-    assert {name: each for name, each in growths.items() if each[0] > GROWTH_BYTES or each[1] > 1} == {}
+        growth_bytes = (late_mb - early_mb) * 2**20 / (0.8 * TRIGGERS)
+        print(
+            f"{name}: heap {early_mb:.1f} to {late_mb:.1f} MB ({growth_bytes:.0f} bytes a trigger), "
+            f"{early_files:g} to {late_files:g} files, peak {its[-1].peak_mb:.0f} MB, {its[-1].cpu_s:.0f} s"
+        )
+        # A queue that has spilt holds a file, and so does a segment that is being synced.
+        growing += [name] * bool(growth_bytes > GROWTH_BYTES or late_files > early_files + 2)
+    assert growing == []
