@@ -43,11 +43,14 @@ class End:
 
 @dataclass(eq=False, slots=True)
 class Part:
+    """`bridges` are those that stand, and None while that has to be worked out again."""
+
     key: PartKey
     ends: list[End] = field(default_factory=list)
     touching: set[PartKey] = field(default_factory=set)
     forks: set[Bridge] = field(default_factory=set)
     is_wet: bool = False
+    bridges: list[Bridge] | None = None
 
 
 class Group(NamedTuple):
@@ -73,7 +76,7 @@ class Changes:
         part.forks.add(bridge := Bridge(end.key, step, trunk.key))
         trunk.forks.add(bridge)
         if not end.passed:
-            self.parts.add(part.key)
+            self.parts.update((part.key, trunk.key))
 
     def face(self, a: End, b: End, step: complex, unlikely: float) -> None:
         a.facing[b.key], b.facing[a.key] = (unlikely, step), (unlikely, -step)
@@ -99,6 +102,8 @@ class Groups:
         """The groups that have changed since the last call, in order."""
         changes, self.changes = self.changes, Changes()
         changes.parts.update(self._choose_again([self._end(key) for key in changes.ends]))
+        for key in changes.parts:
+            self._part(key).bridges = None
         groups, done = [], set[PartKey]()
         for seed in sorted(changes.parts):
             if seed not in done:
@@ -115,7 +120,7 @@ class Groups:
             if not is_known or self._partner(end) != was:
                 yield end.key[:3]
                 for key in end.facing:
-                    if not is_known or key == was or self._partner(self._end(key)) == end.key:
+                    if not is_known or key in (was, end.partner) or self._partner(self._end(key)) == end.key:
                         yield key[:3]
 
     def _partner(self, end: End) -> EndKey | None:
@@ -125,9 +130,7 @@ class Groups:
         return end.partner
 
     def _goes_on(self, end: End, to: End) -> bool:
-        """Two ends may share a partner where a fork is hidden, but not if they run side by side."""
-        if self._partner(end) != to.key:
-            return False
+        """To its partner. Two ends may share one where a fork is hidden, but not if they run side by side."""
         if (rival := self._partner(to)) == end.key or rival is None:
             return True
         back = self._end(rival).heading.conjugate()
@@ -137,9 +140,12 @@ class Groups:
     def _bridges(self, part: Part) -> list[Bridge]:
         bridges = [fork for fork in part.forks if not self._end(fork.start).passed]
         for end in part.ends:
+            partner = self._partner(end)
             for key in () if end.passed else end.facing:
                 other = self._end(key)
-                if self._goes_on(end, other) or self._goes_on(other, end):
+                if (partner == key and self._goes_on(end, other)) or (
+                    self._partner(other) == end.key and self._goes_on(other, end)
+                ):
                     start, to = (end, other) if end.key < key else (other, end)
                     bridges.append(Bridge(start.key, start.facing[to.key][1], to.key[:3]))
         return bridges
@@ -157,7 +163,9 @@ class Groups:
                     if other not in island_of:
                         island_of[other] = island
                         island.append(other)
-                for bridge in self._bridges(part):
+                if part.bridges is None:
+                    part.bridges = self._bridges(part)
+                for bridge in part.bridges:
                     bridges.add(bridge)
                     waiting += (bridge.start[:3], bridge.to)
         needed = []

@@ -10,7 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 
 from pipeline.register.groups import Changes, End, EndKey, Groups, Part, PartKey
-from pipeline.register.linking import MAX_GAP_M, area_links, beside_seepage, facing, forks, overlap
+from pipeline.register.linking import MAX_GAP_M, area_links, beside_seepage, facing, forks, may_meet, overlap
 from pipeline.register.patch import Patch
 from pipeline.register.records import Located
 from pipeline.register.shares import Share, shares
@@ -30,7 +30,7 @@ class Held:
         self.patch = patch = Patch(located)
         self.pieces = [Part((*patch.key, index)) for index in range(len(located.pieces))]
         self.areas = [Part((*patch.key, index)) for index in range(len(located.areas))]
-        tips = (each.tolist() for each in (patch.owners[patch.tips], patch.spots[patch.tips], patch.headings))
+        tips = (each.tolist() for each in (patch.owners[patch.tips], patch.tip_spots, patch.headings))
         self.ends = [
             End((*patch.key, owner, index), spot, heading, has_chosen=is_new)
             for index, (owner, spot, heading) in enumerate(zip(*tips, strict=True))
@@ -132,7 +132,7 @@ class Holding:
         apart_m = (one.low + one.high - other.low - other.high).imag / 2
         shift = 1j * (apart_m - math.remainder(apart_m, self._turn_m))
         gaps = other.low + shift - one.high, one.low - other.high - shift
-        if max(gaps[0].real, gaps[0].imag, gaps[1].real, gaps[1].imag) > MAX_GAP_M:
+        if (gap_m := max(gaps[0].real, gaps[0].imag, gaps[1].real, gaps[1].imag)) > MAX_GAP_M:
             return
         for i, j in area_links(one, other, shift):
             areas.join(a.areas[i], b.areas[j])
@@ -142,6 +142,10 @@ class Holding:
                 cracked.pieces[index].is_wet = True
                 cracks.parts.add(cracked.pieces[index].key)
         if not (a.pieces and b.pieces) or (a is b and len(a.ends) <= 2 and len(a.pieces) == 1):
+            return
+        for i, j, step, unlikely in facing(one, other, shift):
+            cracks.face(a.ends[i], b.ends[j], step, unlikely)
+        if not may_meet(one, other, gap_m):
             return
         if a is not b and (both := overlap(one, other, shift)):
             for i, j in both.pieces:
@@ -155,5 +159,3 @@ class Holding:
             for tip, piece, step in forks(tipped.patch, trunk.patch, towards):
                 end = tipped.ends[tip]
                 cracks.fork(tipped.pieces[end.key[2]], end, step, trunk.pieces[piece])
-        for i, j, step, unlikely in facing(one, other, shift):
-            cracks.face(a.ends[i], b.ends[j], step, unlikely)

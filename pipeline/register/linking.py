@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.gauging.polylines import Indices, Spots, Values, as_points
-from pipeline.register.patch import HEADING_M, Patch, tree_of
+from pipeline.register.patch import HEADING_M, Patch
 
 MAX_GAP_M = 0.28
 
@@ -37,6 +37,11 @@ class Overlap(msgspec.Struct, frozen=True):
     passed: tuple[Indices, Indices]
 
 
+def may_meet(a: Patch, b: Patch, gap_m: float) -> bool:
+    """Whether patches that far apart can have an overlap or a fork."""
+    return gap_m <= max(_ASKEW_M, _HIDDEN_FORK_M, a.reach_m, b.reach_m)
+
+
 def overlap(a: Patch, b: Patch, shift: complex) -> Overlap | None:
     reach_m = max(a.reach_m, b.reach_m)
     far_m = max(_ASKEW_M, reach_m)
@@ -58,7 +63,7 @@ def overlap(a: Patch, b: Patch, shift: complex) -> Overlap | None:
         beside.append(mine[same & ~beyond])
         passed.append(_lookup(len(one.spots), beside[-1], beside[-1])[one.tips] >= 0)
     # Where both frames show the same end, the earlier frame's stands for it.
-    twins = np.abs(a.spots[a.tips, None] - b.spots[b.tips] - shift) <= far_m
+    twins = np.abs(a.tip_spots[:, None] - b.tip_spots - shift) <= far_m
     twins &= (a.headings[:, None] * b.headings.conj()).real > _FACING_COS
     for i, j in zip(*np.nonzero(twins), strict=True):
         twins[i, j] = (a.owners[a.tips[i]], b.owners[b.tips[j]]) in pieces
@@ -69,18 +74,15 @@ def overlap(a: Patch, b: Patch, shift: complex) -> Overlap | None:
 def forks(tipped: Patch, trunk: Patch, shift: complex) -> Iterator[tuple[int, int, complex]]:
     """Each tip that stops just short of another piece, that piece, and the step to it. `shift` moves `trunk`."""
     within_m = max(_HIDDEN_FORK_M, tipped.reach_m)
-    spots = tipped.spots[tipped.tips] - shift
-    tips = np.flatnonzero(_in_box(spots, trunk.low, trunk.high, within_m))
-    if not (len(tips) and len(trunk.spots)):
-        return
-    close = tree_of(spots[tips]).sparse_distance_matrix(trunk.tree, within_m, output_type="ndarray")
+    close = tipped.tip_tree(-shift).sparse_distance_matrix(trunk.tree, within_m, output_type="ndarray")
     if tipped is trunk:
-        close = close[trunk.owners[close["j"]] != tipped.owners[tipped.tips[tips[close["i"]]]]]
+        close = close[trunk.owners[close["j"]] != tipped.owners[tipped.tips[close["i"]]]]
     if not len(close):
         return
     close = close[np.lexsort((close["j"], close["v"]))]
     nearest = close[np.unique(close["i"] << 32 | trunk.owners[close["j"]], return_index=True)[1]]
-    tip, spot, gap_m = tips[nearest["i"]], nearest["j"], nearest["v"]
+    tip, spot, gap_m = nearest["i"], nearest["j"], nearest["v"]
+    spots = tipped.tip_spots - shift
     step, heading = trunk.spots[spot] - spots[tip], tipped.headings[tip]
     line, along_m = trunk.on_line[spot], trunk.distances_m[spot]
     back_m = np.minimum(HEADING_M, np.minimum(along_m, trunk.traced.lengths[line] - along_m))
@@ -94,15 +96,12 @@ def forks(tipped: Patch, trunk: Patch, shift: complex) -> Iterator[tuple[int, in
 
 def facing(a: Patch, b: Patch, shift: complex) -> Iterator[tuple[int, int, complex, float]]:
     """Each pair of tips that point at each other across a gap, the step across it, and how unlikely it is."""
-    starts, ends = a.spots[a.tips], b.spots[b.tips] + shift
-    i = np.flatnonzero(_in_box(starts, b.low + shift, b.high + shift, MAX_GAP_M))
-    j = np.flatnonzero(_in_box(ends, a.low, a.high, MAX_GAP_M))
-    if not (len(i) and len(j)):
-        return
-    close = tree_of(starts[i]).sparse_distance_matrix(tree_of(ends[j]), MAX_GAP_M, output_type="ndarray")
+    close = a.tip_tree(0).sparse_distance_matrix(b.tip_tree(shift), MAX_GAP_M, output_type="ndarray")
     if a is b:
         close = close[close["i"] < close["j"]]
-    i, j, gap_m = i[close["i"]], j[close["j"]], close["v"]
+    if not len(close):
+        return
+    starts, ends, i, j, gap_m = a.tip_spots, b.tip_spots + shift, close["i"], close["j"], close["v"]
     gap, onward, back = ends[j] - starts[i], a.headings[i], b.headings[j]
     ahead_m = np.minimum((gap * onward.conj()).real, -(gap * back.conj()).real)
     sidestep_m = np.abs((gap * (onward - back).conj()).imag) / (np.abs(onward - back) + 1e-9)

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from calibration.tunnel import Points
 from pipeline.gauging.polylines import Indices, Polylines, Spots, as_points, enumerated
@@ -53,6 +53,8 @@ class Patch:
         self.owners = self.line_owners[self.on_line]
         self.repeated = np.zeros(len(self.spots), bool)
         self.tips, self.headings = self._tips()
+        self.tip_spots = self.spots[self.tips]
+        self._tip_tree = _tree_of(self.tip_spots)
         self.is_tip = np.zeros(len(self.spots), bool)
         self.is_tip[self.tips] = True
         self.fittings = _boxes(located.fittings)
@@ -62,8 +64,11 @@ class Patch:
         self.high = complex(extent.real.max(), extent.imag.max())
 
     @cached_property
-    def tree(self) -> KDTree:
-        return tree_of(self.spots)
+    def tree(self) -> cKDTree:
+        return _tree_of(self.spots)
+
+    def tip_tree(self, shift: complex) -> cKDTree:
+        return _tree_of(self.tip_spots + shift) if shift else self._tip_tree
 
     def _tips(self) -> tuple[Indices, Spots]:
         lengths_m, last = self.traced.lengths, np.cumsum(self.steps + 1) - 1
@@ -77,8 +82,9 @@ class Patch:
         return ends[free], headings[free] / np.abs(headings[free])
 
 
-def tree_of(spots: Spots) -> KDTree:
-    return KDTree(as_points(spots), balanced_tree=False, compact_nodes=False)
+def _tree_of(spots: Spots) -> cKDTree:
+    # KDTree is the same with checks, which take longer than a small tree does to build.
+    return cKDTree(as_points(spots), balanced_tree=False, compact_nodes=False)
 
 
 def _boxes(areas: list[Area]) -> Spots:
