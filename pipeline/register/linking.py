@@ -63,11 +63,11 @@ def overlap(a: Patch, b: Patch, shift: complex) -> Overlap | None:
         beside.append(mine[same & ~beyond])
         passed.append(_lookup(len(one.spots), beside[-1], beside[-1])[one.tips] >= 0)
     # Where both frames show the same end, the earlier frame's stands for it.
-    twins = np.abs(a.tip_spots[:, None] - b.tip_spots - shift) <= far_m
-    twins &= (a.headings[:, None] * b.headings.conj()).real > _FACING_COS
-    for i, j in zip(*np.nonzero(twins), strict=True):
-        twins[i, j] = (a.owners[a.tips[i]], b.owners[b.tips[j]]) in pieces
-    passed = [passed[0] & ~twins.any(axis=1), passed[1] | twins.any(axis=0)]
+    close = a.tip_tree(0).sparse_distance_matrix(b.tip_tree(shift), far_m, output_type="ndarray")
+    alike = (a.headings[close["i"]] * b.headings[close["j"]].conj()).real > _FACING_COS
+    for i, j, _ in close[alike].tolist():
+        if (a.owners[a.tips[i]], b.owners[b.tips[j]]) in pieces:
+            passed[0][i], passed[1][j] = False, True
     return Overlap(pieces, beside[1], (np.flatnonzero(passed[0]), np.flatnonzero(passed[1])))
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from pipeline.mosaic.footprints import Footprints
 from pipeline.review.anchoring import sightings
-from pipeline.review.decisions import Review, reviewed
+from pipeline.review.decisions import Review, reviewed, reviewed_rows
 from pipeline.review.records import Judgement
 from tests.painted import analyse, painted_result
 
@@ -25,6 +25,7 @@ def decide(result, at, **said):
 
 
 def states(result):
+    assert list(reviewed_rows(result)) == [each.row for each in reviewed(result)]
     return [(each.row.kind, each.row.review, each.row.review_note) for each in reviewed(result)]
 
 

@@ -15,7 +15,9 @@ from pipeline.register.measuring import spans
 from pipeline.register.patch import resample
 from pipeline.register.records import Observation
 from pipeline.register.result import Result, Summary
+from pipeline.track.numbering import RingCounter
 from pipeline.track.settling import settle
+from pipeline.track.survey import Survey
 from rig.calibration_file import read_calibration
 from rig.events import Loss
 from rig.run.account import gaps
@@ -84,3 +86,22 @@ def test_a_result_calibrates_the_wheel_through_slip_and_the_bare_run_is_refused(
     assert "Left out: 5020.0 to 5040.0 has a stretch that the wheel missed." in said
     with pytest.raises(InputError, match="doesn't agree with the others"):
         calibrate_wheel(from_run(tmp_path / "run", None), out)
+
+
+def test_working_on_a_few_points_at_a_time_changes_no_row(tmp_path, monkeypatch):
+    run = MadeUp(40.1, 201, markers_every_m=20, slip=[{"at_m": 12, "length_m": 3, "percent": 6}])
+    result, summary = made_up(tmp_path, run)
+    whole = settle(result, summary), list(result.defects())
+    for size in ("adjustment._POINTS_AT_ONCE", "moving._POINTS_AT_ONCE", "joints._FRAMES_AT_ONCE"):
+        monkeypatch.setattr(f"pipeline.track.{size}", 7)
+    assert (settle(result, summary), list(result.defects())) == whole
+
+
+def test_rings_are_counted_during_a_run_from_only_its_latest_frames(monkeypatch):
+    monkeypatch.setattr("pipeline.track.numbering._BLOCK", 8)
+    run, asked = MadeUp(60.1), []
+    seen, counter = sorted(run.landmarks(), key=lambda each: each[0].trigger.number), RingCounter(run.manifest)
+    for stored in (0, 10, 100, 190, len(seen)):
+        track = counter.track(lambda first, stored=stored: asked.append(first) or seen[3 * first : stored])
+    assert asked[-1] == 48
+    assert run.wrong_rings(Survey(run.manifest, replace(track, counts=[each.count for each in run.triggers]))) == 0
