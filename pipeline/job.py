@@ -8,21 +8,24 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from models.presets import load_preset
-from pipeline.errors import describe
-from pipeline.graph.messages import Message
+from pipeline.earlier import Earlier
+from pipeline.graph.messages import Message, Recorded, Reused
 from pipeline.graph.plan import Context, Plan
 from pipeline.graph.post import start_fork_server
 from pipeline.graph.ring import allocated_ring
 from pipeline.graph.supervisor import Supervisor
 from pipeline.machine import cores
+from pipeline.method import Method
+from pipeline.register.analysis import Analysis
 from pipeline.register.files import write_all
-from pipeline.register.result import Result, Summary
+from pipeline.register.result import Summary
 from pipeline.tally import Tally
 from pipeline.track.records import Corrections
-from pipeline.track.settling import settle
-from rig.events import Alarm
+from rig.events import Alarm, Loss, Motion
+from rig.run.locks import held
 from rig.run.manifest import Manifest, create_run
+from rig.run.reader import Run
+from rig.run.writer import sync_folders
 
 _MOST_DETECTORS = 16
 _FINDINGS_SHOWN = 10
@@ -31,18 +34,29 @@ _FINDINGS_SHOWN = 10
 class Job:
     """Entering it makes the run and the result, as the plan asks. If no trigger follows, they are removed.
 
-    `correct` gives the result's manifest anew, from the one that it has so far.
+    `correct` gives the result's manifest anew, from the one that it has so far. `recorded` is the run so far, for a
+    replay or a further leg. `reused` counts the frames whose analysis was taken over from an earlier job.
     """
 
-    def __init__(self, plan: Plan, manifest: Manifest, correct: Callable[[Manifest], Manifest] | None = None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        manifest: Manifest,
+        correct: Callable[[Manifest], Manifest] | None = None,
+        recorded: Run | None = None,
+    ) -> None:
         self.plan = plan
         self.tally = Tally(manifest)
-        self.watchers: list[Callable[[Message], None]] = [self.tally.see]
+        self.watchers: list[Callable[[Message], None]] = [self._count]
+        self.reused = 0
         self._manifest = manifest
         self._correct = correct
+        self._recorded = recorded
         self._corrections: Corrections | None = None
-        self._result: Result | None = None
-        self._model = ""
+        self._result: Analysis | None = None
+        self._method: Method | None = None
+        self._earlier: Earlier | None = None
+        self._resumes = False
 
     def __enter__(self) -> "Job":
         plan, config = self.plan, self._manifest.config
@@ -54,19 +68,18 @@ class Job:
         with ExitStack() as stack:
             ring = stack.enter_context(allocated_ring(config, slots))
             if plan.result:
-                self._model = load_preset(plan.analysis.model).name
-            if plan.records:
+                self._method = Method.of(plan.analysis).here()
+            if plan.records and not self._recorded:
                 create_run(Path(plan.run), self._manifest)
                 stack.callback(self._remove_if_unused, Path(plan.run))
+                stack.enter_context(held(Path(plan.run)))
+                sync_folders(Path(plan.run))
             if plan.result:
-                folder = Path(plan.result)
-                if not folder.exists():
-                    stack.callback(self._remove_if_unused, folder)
-                self._result = stack.enter_context(closing(Result.for_run(folder, Path(plan.run), self._manifest)))
-                if self._correct:
-                    held = self._result.corrections()
-                    self._corrections = replace(held, manifest=self._correct(held.manifest))
-            self.supervisor = Supervisor(Context(plan, self._manifest, ring), detectors, self._watch)
+                self._open_result(Path(plan.result), stack)
+            if self._recorded:
+                self._take_over(self._recorded)
+            analysed = list(map(bytes, self._earlier.analysed)) if self._earlier and not plan.records else []
+            self.supervisor = Supervisor(Context(plan, self._manifest, ring, analysed), detectors, self._watch)
             self._stack = stack.pop_all()
         return self
 
@@ -75,8 +88,8 @@ class Job:
 
     def run(self, triggers: int | None) -> Summary:
         """`triggers` is how many there should be, where that is known."""
-        self.supervisor.run(self._clear_result)
-        summary = self.tally.summary(self._model)
+        self.supervisor.run(self._begin)
+        summary = self.tally.summary(self._method.model_name if self._method else "")
         if triggers is not None and self.tally.triggers < triggers:
             summary.problems.append(f"Stopped after {self.tally.triggers} of {triggers} triggers.")
         if self._result:
@@ -84,28 +97,79 @@ class Job:
             write_all(self._result)
         return summary
 
-    def _finish(self, result: Result, summary: Summary) -> Summary:
-        began_s, tally = time.monotonic(), self.tally
-        result.keep_merged(result.for_merging(result.corrections().manifest))
-        try:
-            summary = settle(result, summary)
-        except Exception as error:  # The night's register matters more than its correction.
-            summary.problems.append(f"The track couldn't be fitted, so rows are placed by the wheel: {describe(error)}")
-        if tally.analysed:
-            taken_s = tally.analysed / tally.frames_per_s + time.monotonic() - began_s
-            summary = replace(summary, frames_per_s=round(tally.analysed / taken_s, 1))
-        result.summarise(summary)
-        tally.rows = result.names()
+    def _open_result(self, folder: Path, stack: ExitStack) -> None:
+        is_new = not folder.exists()
+        if is_new:
+            stack.callback(self._remove_if_unused, folder)
+        else:
+            stack.enter_context(held(folder))
+        self._result = stack.enter_context(closing(Analysis.for_run(folder, Path(self.plan.run), self._manifest)))
+        if is_new:
+            stack.enter_context(held(folder))
+        if self._correct:
+            kept = self._result.corrections()
+            self._corrections = replace(kept, manifest=self._correct(kept.manifest))
+
+    def _take_over(self, run: Run) -> None:
+        """A further leg adds to any result that was made in the same way, and a replay only to an unfinished one."""
+        if (result := self._result) and self._method and result.is_by(self._method.name):
+            self._resumes = self.plan.records or not result.is_finished(len(run.triggers()) * len(run.cameras))
+        if self._resumes or self.plan.records:
+            self._earlier = Earlier(run, result if self._resumes else None)
+        if result and self._earlier and (frames := self._earlier.frames_analysed):
+            self.tally.backends = result.backends()
+            self._say("resuming", f"Resuming: {frames} frames are already analysed in {result.folder}.")
+
+    def _begin(self) -> None:
+        result, earlier = self._result, self._earlier
+        if earlier and self.plan.records:
+            self._recount(earlier)
+        if result and self._method:
+            if earlier and self._resumes:
+                result.resume(earlier.stale, self._corrections)
+                earlier.stale.clear()
+            else:
+                result.begin(self._method.name, self._corrections)
+            write_all(result)
+
+    def _recount(self, earlier: Earlier) -> None:
+        """Opens the account with the legs before this one, and gives analysis the frames that it still owes."""
+        for trigger in earlier.triggers[-1:]:
+            self._count(trigger)
+        for message in earlier.account():
+            if isinstance(message, Recorded):
+                self.supervisor.route(message)
+            else:
+                self._count(message)
+        self._count(Motion(self.plan.leg.count, time.monotonic_ns()))
+
+    def _finish(self, result: Analysis, summary: Summary) -> Summary:
+        tally, stale = self.tally, self._earlier.stale if self._earlier else []
+        fresh = tally.analysed - self.reused
+        graph_s = tally.analysed / tally.frames_per_s if fresh else 0
+        if stale:
+            result.resume(stale)
+        summary = result.finish(summary, not stale, lambda more_s: fresh / (graph_s + more_s))
+        tally.row_count = result.row_count()
         said = [finding.text for finding in summary.track.findings]
         if more := said[_FINDINGS_SHOWN:]:
             said[_FINDINGS_SHOWN:] = [f"{len(more)} more findings about the track are in summary.json."]
-        tally.notices.extend(Alarm("track", "", text, time.monotonic_ns()) for text in said)
+        for text in said:
+            self._say("track", text)
         return summary
 
-    def _clear_result(self) -> None:
-        if self._result:
-            self._result.clear(self._corrections)
-            write_all(self._result)
+    def _count(self, message: Message) -> None:
+        if isinstance(message, Reused):
+            self.tally.see(Recorded(message.frame, 0))
+            self.tally.analysed += 1
+            self.reused += 1
+            return
+        if isinstance(message, Loss) and self._earlier:
+            self._earlier.forget(message)
+        self.tally.see(message)
+
+    def _say(self, kind: str, text: str) -> None:
+        self.tally.notices.append(Alarm(kind, "", text, time.monotonic_ns()))
 
     def _watch(self, message: Message) -> None:
         for watcher in self.watchers:

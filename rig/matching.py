@@ -61,8 +61,9 @@ class Matcher(msgspec.Struct):
     ended: bool = False
 
     @classmethod
-    def for_cameras(cls, count: int) -> "Matcher":
-        return cls([_Track() for _ in range(count)])
+    def for_cameras(cls, count: int, first: int = 0) -> "Matcher":
+        """`first` is the number of the first trigger, at which the cameras' counters are 0."""
+        return cls([_Track(next_number=first, offset=first) for _ in range(count)], triggers=first)
 
     @property
     def settled(self) -> int:

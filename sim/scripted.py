@@ -18,7 +18,7 @@ class ScriptedSync:
 
     def __init__(self, triggers: Sequence[Trigger], counts_per_s: float | None) -> None:
         self._triggers = triggers
-        counts = np.array([trigger.count for trigger in triggers])
+        counts = np.fromiter((trigger.count for trigger in triggers), np.int64, len(triggers))
         self._due_s = np.abs(np.diff(counts, prepend=counts[:1])).cumsum() / (counts_per_s or np.inf)
         self._next = 0
         self._zero_s = 0.0

@@ -53,7 +53,8 @@ def report(job: Job, summary: Summary) -> None:
     line += f" recorded in {job.plan.run}" if job.plan.records else " read"
     if job.plan.result:
         line += f", {summary.frames_analysed} analysed"
-        line += f" at {summary.frames_per_s:g} frames/s on {summary.backend}" if summary.frames_analysed else ""
+        line += f" ({job.reused} of them earlier)" if job.reused else ""
+        line += f" at {summary.frames_per_s:g} frames/s on {summary.backend}" if summary.frames_per_s else ""
     proof = _proof(job, summary)
     if board := serving.settings().get("board"):
         remarks = [*proof.remarks, *(notice.text for notice in job.tally.notices if notice.kind == "track")]
@@ -70,7 +71,7 @@ def report(job: Job, summary: Summary) -> None:
     for text in coverage_lines(proof):
         click.secho(text, bold=text.startswith("Run again"))
     if job.plan.result:
-        click.echo(f"Rows in {job.plan.result}/register.csv: {len(job.tally.rows)}")
+        click.echo(f"Rows in {job.plan.result}/register.csv: {job.tally.row_count}")
         click.echo(f"For the map and review: tunnelrig view {shlex.quote(job.plan.result)}")
     if summary.problems:
         more = f" (and {len(summary.problems) - 1} more)" if summary.problems[1:] else ""

@@ -45,10 +45,10 @@ def reprocess(
         _check_address(scheduler, workers)
 
     from pipeline.cli.progress import showing
+    from pipeline.method import Method
     from pipeline.reprocessing.batch import Batch
     from pipeline.reprocessing.cluster import Cluster
     from pipeline.reprocessing.naming import result_folders
-    from pipeline.reprocessing.orders import Method
     from rig.config import AnalysisSettings
 
     method = Method.of(options.overridden(AnalysisSettings(), model=model, backend=backend))

@@ -71,17 +71,18 @@ def simulate(out: Path, config: Path | None, codec: str | None, segment_frames: 
 def replay(run: Path, out: Path, speed: float | None, model: str | None, backend: str | None, **given: Any) -> None:
     """Analyse a recorded run, skipping no frame.
 
-    An earlier result of the same run keeps its corrections and reviews.
+    An earlier result of the same run keeps its corrections and reviews. An unfinished one is resumed.
     """
     from pipeline.cli.attending import attend, report
     from pipeline.graph.plan import Devices, Plan
     from pipeline.job import Job
     from pipeline.track.correcting import corrected
     from rig.config import AnalysisSettings
-    from rig.run.reader import DAMAGED, MISSING, Run
+    from rig.run.checks import open_run
+    from rig.run.reader import DAMAGED, MISSING
     from rig.run.verify import file_damage
 
-    recorded = Run(run)
+    recorded = open_run(run)
     triggers = recorded.triggers()
     plan = Plan(
         run=str(run),
@@ -92,7 +93,8 @@ def replay(run: Path, out: Path, speed: float | None, model: str | None, backend
         # The vehicle's own choice of model and runtime may not suit this machine.
         analysis=options.overridden(AnalysisSettings(), model=model, backend=backend),
     )
-    with Job(plan, recorded.manifest, partial(corrected, given=given) if any(given.values()) else None) as job:
+    correct = partial(corrected, given=given) if any(given.values()) else None
+    with Job(plan, recorded.manifest, correct, recorded) as job:
         job.tally.flaws += recorded.flaws()
         summary = attend(job, len(triggers))
     report(job, summary)
@@ -111,10 +113,12 @@ def verify(run: Path) -> int:
     """Check a run's checksums and frame account."""
     from pipeline.cli.progress import counting
     from rig.run import verify as checks
-    from rig.run.reader import Run
+    from rig.run.checks import open_run
+    from rig.run.legs import breaks
 
-    recorded = Run(run)
-    expected = len(recorded.triggers()) * len(recorded.cameras)
+    recorded = open_run(run)
+    triggers = recorded.triggers()
+    expected = len(triggers) * len(recorded.cameras)
     with counting("Checked", expected, "frames") as advance:
         verdict = checks.verify(recorded, advance)
     lost = sum(gap.frames for gap in verdict.gaps)
@@ -124,7 +128,12 @@ def verify(run: Path) -> int:
     click.echo(f"{verdict.triggers} triggers × {len(recorded.cameras)} cameras = {account}")
     if verdict.frames_uncertain:
         click.echo(f"{verdict.frames_uncertain} frames could belong to a neighbouring trigger.")
-    for label, items in (("Gap", verdict.gaps), ("Poorly imaged", verdict.poorly_imaged), ("Damage", verdict.damage)):
+    for label, items in (
+        ("Break", breaks(recorded, triggers)),
+        ("Gap", verdict.gaps),
+        ("Poorly imaged", verdict.poorly_imaged),
+        ("Damage", verdict.damage),
+    ):
         for item in items:
             click.echo(f"{label}: {item}")
     if verdict.damage:

@@ -15,6 +15,12 @@ from pipeline.cli import options, placing, serving
 @options.out("DIR", "Gets DIR/run and DIR/result.")
 @click.option("--length", type=options.Quantity(0.01, 1e6), metavar="M", help="Stop by itself after this far.")
 @click.option("--record-only", is_flag=True, help="Leave the analysis for a replay.")
+@click.option(
+    "--continue",
+    "continues",
+    is_flag=True,
+    help="Go on with the run in DIR, from --start.",
+)
 @click.option("--wait", is_flag=True, help="Wait for Preflight and Start on the console, and keep it up after Stop.")
 @options.analysis
 @serving.options
@@ -23,21 +29,30 @@ def run(
     out: Path,
     length: float | None,
     record_only: bool,
+    continues: bool,
     wait: bool,
     model: str | None,
     backend: str | None,
     **place: Any,
 ) -> None:
     """Record and analyse a live run, until Ctrl-C."""
+    from pipeline.cli.continuing import Continuation, require_new
     from pipeline.cli.driving import drive
     from pipeline.cli.waiting import wait_for_crew
 
     rig = options.rig_config(config)
     analysis = None if record_only else options.overridden(rig.analysis, model=model, backend=backend)
-    go = partial(drive, rig, config, out, length, analysis)
+    if not continues:
+        require_new(out / "run")
+    continuation = Continuation(rig, out / "run", place) if continues else None
+    go = partial(drive, rig, config, out, length, analysis, continuation)
+
+    def understand(place: dict[str, Any]) -> str:
+        return continuation.understand(place) if continuation else placing.echo(placing.manifest(rig, place))
+
     if wait:
         given = {"config": config, "out": out, "length": length, "model": model, "backend": backend}
-        wait_for_crew(rig, place, out, [f"--{key}={value}" for key, value in given.items() if value], go)
+        wait_for_crew(understand, place, out, [f"--{key}={value}" for key, value in given.items() if value], go)
     else:
         go(place, "")
 

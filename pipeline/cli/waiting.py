@@ -6,15 +6,13 @@ from typing import Any
 
 import click
 
-from pipeline.cli import placing, serving
+from pipeline.cli import serving
 from pipeline.console.gate import Gate
 from pipeline.errors import JobError, describe, is_bad_input
-from rig.config import RigConfig
-from rig.run.manifest import require_free
 
 
 def wait_for_crew(
-    rig: RigConfig,
+    understand: Callable[[dict[str, Any]], str],
     place: dict[str, Any],
     out: Path,
     preflight: Sequence[str],
@@ -23,12 +21,11 @@ def wait_for_crew(
     """`drive` makes the run, from a place and with a first note. If that can't start, the crew may try again."""
     if serving.settings()["no_console"]:
         raise click.UsageError("--wait needs the console. Leave out --no-console.", click.get_current_context())
-    require_free(out / "run")
 
-    def understand(start: str, direction: str) -> str:
-        return placing.echo(placing.manifest(rig, place | {"start": start, "direction": direction}))
+    def in_words(start: str, direction: str) -> str:
+        return understand(place | {"start": start, "direction": direction})
 
-    gate, failure = Gate(out, place["start"], place["direction"], understand, preflight), ""
+    gate, failure = Gate(out, place["start"], place["direction"], in_words, preflight), ""
     serving.settings()["stay"] = True
     while True:
         serving.show(gate)
@@ -42,6 +39,7 @@ def wait_for_crew(
             drive(place | {"start": ready.start, "direction": ready.direction}, note)
             return
         except Exception as error:
-            if (out / "run").exists() or not (is_bad_input(error) or isinstance(error, JobError)):
+            board = serving.settings().get("board")
+            if (board and board.status().run) or not (is_bad_input(error) or isinstance(error, JobError)):
                 raise
             click.echo(failure := f"The run didn't start. {describe(error)}", err=True)

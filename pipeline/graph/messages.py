@@ -17,6 +17,7 @@ from rig.events import (
     TriggersEnded,
 )
 from rig.picture import Quality
+from rig.run.records import Continued
 
 
 class Stop(Event, frozen=True):
@@ -56,6 +57,12 @@ class Accounted(Event, frozen=True):
 class Recorded(Event, frozen=True):
     frame: Frame
     lease: int
+
+
+class Reused(Event, frozen=True):
+    """The frame is in the run, and an earlier job has analysed it."""
+
+    frame: Frame
 
 
 class Written(Event, frozen=True):
@@ -99,6 +106,7 @@ Message = (
     | SerialBytes
     | Alarm
     | Marker
+    | Continued
     | TriggersEnded
     | Captured
     | Quiet
@@ -107,6 +115,7 @@ Message = (
     | Stray
     | Accounted
     | Recorded
+    | Reused
     | Written
     | Flaw
     | RateLimit

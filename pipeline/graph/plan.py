@@ -12,6 +12,7 @@ from rig.config import AnalysisSettings
 from rig.devices import Vehicle
 from rig.events import RateLimit
 from rig.picture import Quality
+from rig.run.legs import Leg
 from rig.run.manifest import Manifest
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -36,6 +37,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     paced: bool = False
     rates: list[RateLimit] = []
     baseline: dict[str, Quality] = {}
+    leg: Leg = Leg()
 
     @property
     def nodes(self) -> list[Node]:
@@ -49,11 +51,15 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Context(msgspec.Struct, frozen=True):
-    """What a stage is built from. `state` is the last one that its dead predecessor reported."""
+    """What a stage is built from. `state` is the last one that its dead predecessor reported.
+
+    When a replay resumes, `analysed` has a byte for each camera's triggers, which is 1 if the result has that frame.
+    """
 
     plan: Plan
     manifest: Manifest
     ring_spec: RingSpec
+    analysed: list[bytes] = []
     index: int = 0
     state: bytes | None = None
 

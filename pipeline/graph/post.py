@@ -9,12 +9,14 @@ from collections import deque
 from enum import Enum, auto
 from multiprocessing import forkserver, resource_tracker
 from multiprocessing.process import BaseProcess
+from typing import Any
 
 import msgspec
 
 from pipeline.graph import wire
 from pipeline.graph.backlog import Backlog
 from pipeline.graph.plan import Context
+from pipeline.graph.sockets import pin, private_folder
 from pipeline.graph.table import Node, Role, Workers
 from pipeline.graph.worker import Assignment, work
 
@@ -39,9 +41,22 @@ def _keep_fork_server() -> None:
     # Ctrl-C and a lost terminal reach the whole process group. Only the supervisor may act on them.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})
     try:
-        forkserver.ensure_running()
+        _ensure_nameless_server()
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _ensure_nameless_server() -> None:
+    """multiprocessing would leave a folder behind when killed, and has no public way to place its socket."""
+    server: Any = forkserver._forkserver
+    settings = multiprocessing.current_process()._config  # type: ignore[attr-defined]
+    pid = server._forkserver_pid
+    if pid and not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        return
+    with private_folder() as settings["tempdir"]:
+        forkserver.ensure_running()
+        _, server._forkserver_address = pin(server._forkserver_address)
+    del settings["tempdir"]
 
 
 class Phase(Enum):

@@ -1,8 +1,8 @@
 """Starts the workers, carries their messages, replaces those that die, and drains the graph at the end."""
 
 import contextlib
+import os
 import queue
-import tempfile
 import time
 from collections.abc import Callable
 from multiprocessing.process import BaseProcess
@@ -15,6 +15,7 @@ from pipeline.graph import wire
 from pipeline.graph.messages import Accounted, Message, Quiet, Stop
 from pipeline.graph.plan import Context
 from pipeline.graph.post import Phase, Post
+from pipeline.graph.sockets import pin, private_folder
 from pipeline.graph.switchboard import Switchboard
 from pipeline.graph.table import Role
 from pipeline.graph.wire import Report
@@ -39,24 +40,31 @@ class Supervisor:
         self._ending = False
 
     def send(self, message: Message) -> None:
-        self._requests.put(lambda: self._route(message))
+        self._requests.put(lambda: self.route(message))
 
     def abandon_analysis(self, reason: str) -> None:
         self._requests.put(lambda: self._abandon_analysis(reason))
 
+    def route(self, message: Message) -> None:
+        """As `send`, but at once, so only from the thread that calls `run`."""
+        self._ending |= isinstance(message, Accounted) and message.final
+        self._board.route(message)
+        self._watch(message)
+
     def run(self, before_start: Callable[[], None]) -> None:
         """Raises if the graph can't start. Anything that goes wrong later is an Alarm of the kind "failed"."""
         with contextlib.ExitStack() as stack:
-            # A socket's path may be only 107 bytes long, which rules out a deep TMPDIR.
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tunnelrig-", dir="/tmp"))
             self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.ROUTER))
             self._socket.hwm = self._socket.linger = 0
-            self._socket.bind(address := f"ipc://{folder}/graph")
+            with private_folder() as folder:
+                self._socket.bind(f"ipc://{folder}/graph")
+                descriptor, path = pin(f"{folder}/graph")
+            stack.callback(os.close, descriptor)
             stack.callback(self._end_all)
             self._grace_ends, inspect_at = time.monotonic() + _ANALYSIS_GRACE_S, 0.0
             while any(post.phase is not Phase.DONE for post in self.posts):
                 if time.monotonic() >= inspect_at:
-                    self._inspect(address)
+                    self._inspect(f"ipc://{path}")
                     inspect_at = time.monotonic() + _TICK_S
                 if not self.started and self._all_ready():
                     before_start()
@@ -83,7 +91,7 @@ class Supervisor:
             post.held.popleft()
         for message in report.outputs:
             assert isinstance(message, post.node.gives), f"{post.title} may not give {type(message)}"
-            self._route(message)
+            self.route(message)
         match report.phase:
             case "ready":
                 post.phase = Phase.READY
@@ -91,11 +99,6 @@ class Supervisor:
                 self._retire(post)
             case "failed":
                 self._lose(post, report.error, report.bad_input)
-
-    def _route(self, message: Message) -> None:
-        self._ending |= isinstance(message, Accounted) and message.final
-        self._board.route(message)
-        self._watch(message)
 
     def _all_ready(self) -> bool:
         hurried = self._live and time.monotonic() > self._grace_ends
@@ -148,11 +151,11 @@ class Supervisor:
             return
         self._alarm("failed", post.title, reason)
         if post.node.name == "source":
-            self._route(Quiet(post.index, _FOREVER_NS, "its process failed"))
+            self.route(Quiet(post.index, _FOREVER_NS, "its process failed"))
         elif post.node.name == "sync":
-            self._route(TriggersEnded())
+            self.route(TriggersEnded())
         else:
-            self._route(Stop())
+            self.route(Stop())
             self._ending = True
 
     def _abandon_analysis(self, reason: str) -> None:
@@ -161,11 +164,11 @@ class Supervisor:
             if post.node.role is Role.ANALYSIS:
                 self._close(post)
         if not self._live:
-            self._route(Stop())
+            self.route(Stop())
             self._ending = True
 
     def _alarm(self, kind: str, device: str, text: str) -> None:
-        self._route(Alarm(kind, device, text, time.monotonic_ns()))
+        self.route(Alarm(kind, device, text, time.monotonic_ns()))
 
     def _close(self, post: Post) -> None:
         self._retire(post)

@@ -14,12 +14,14 @@ from pipeline.graph.messages import (
     Quiet,
     Recorded,
     Released,
+    Reused,
     Stop,
     Stored,
     Written,
 )
 from pipeline.register.records import Located, Revised
 from rig.events import Alarm, Event, Flaw, Loss, Marker, Motion, RateLimit, SerialBytes, Stray, Trigger, TriggersEnded
+from rig.run.records import Continued
 
 
 class Workers(Enum):
@@ -65,7 +67,7 @@ GRAPH = (
         name="sync",
         role=Role.CAPTURE,
         takes=(Stop, Accounted),
-        gives=(Trigger, Motion, SerialBytes, Alarm, RateLimit, TriggersEnded),
+        gives=(Trigger, Motion, SerialBytes, Alarm, RateLimit, Continued, TriggersEnded),
         overflow=Overflow.SPILL,
         patience_s=10,
     ),
@@ -90,7 +92,7 @@ GRAPH = (
         role=Role.CAPTURE,
         workers=Workers.EACH_CAMERA,
         takes=(Matched,),
-        gives=(Recorded, Written, Released, Loss, Alarm, Stop),
+        gives=(Recorded, Reused, Written, Released, Loss, Alarm, Stop),
         overflow=Overflow.SPILL,
     ),
     Node(
@@ -113,14 +115,14 @@ GRAPH = (
         gpu_credit=12,  # a batch in hand, and the next
         gpu_workers=4,  # each has its own engines in the GPU's memory
     ),
-    Node(name="store", role=Role.ANALYSIS, takes=(Observed,), gives=(Stored,), overflow=Overflow.WAIT),
+    Node(name="store", role=Role.ANALYSIS, takes=(Observed, Analysing), gives=(Stored,), overflow=Overflow.WAIT),
     Node(name="locate", role=Role.ANALYSIS, takes=(Stored,), gives=(Located,), overflow=Overflow.WAIT),
     Node(name="merge", role=Role.ANALYSIS, takes=(Located,), gives=(Revised,), overflow=Overflow.WAIT, patience_s=600),
     Node(name="publish", role=Role.ANALYSIS, takes=(Revised,), gives=(Published,), overflow=Overflow.WAIT),
     Node(
         name="log",
         role=Role.LOG,
-        takes=(Trigger, Motion, SerialBytes, Alarm, Marker, Loss, Flaw, Stray, Accounted),
+        takes=(Trigger, Motion, SerialBytes, Alarm, Marker, Continued, Loss, Flaw, Stray, Accounted),
         gives=(),
         overflow=Overflow.SPILL,
     ),

@@ -4,10 +4,8 @@ import contextlib
 import importlib
 import multiprocessing
 import os
-import shutil
 import time
 from collections.abc import Iterable
-from pathlib import Path
 
 import cv2
 import msgspec
@@ -47,7 +45,6 @@ def work(encoded: bytes) -> None:
         worker.run()
     except _OrphanedError:
         worker.close_quietly()
-        shutil.rmtree(Path(assignment.address.removeprefix("ipc://")).parent, ignore_errors=True)
         return
     except Exception as error:
         worker.close_quietly()

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from pipeline.method import Method
 from pipeline.reprocessing.cluster import Cluster
-from pipeline.reprocessing.orders import ClusterError, Method, Order
+from pipeline.reprocessing.orders import ClusterError, Order
 from pipeline.reprocessing.rework import Outcome, Rework
 
 

@@ -20,7 +20,8 @@ from dask.task_spec import Task
 from distributed import Client, KilledWorker, LocalCluster
 
 from pipeline.errors import JobError
-from pipeline.reprocessing.orders import Answer, ClusterError, Order, release
+from pipeline.method import release
+from pipeline.reprocessing.orders import Answer, ClusterError, Order
 
 _ENTRY = "pipeline.reprocessing.task:work"
 _LOOPBACK = "127.0.0.1"

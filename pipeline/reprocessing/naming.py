@@ -8,8 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 from calibration.errors import InputError
+from pipeline.method import digest
 from pipeline.register import result as results
-from pipeline.reprocessing.orders import digest
 from rig.run import manifest as manifests
 
 

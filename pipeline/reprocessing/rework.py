@@ -13,20 +13,21 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from pipeline.errors import JobError, describe
+from pipeline.errors import JobError
 from pipeline.graph.messages import Analysing, Recorded, Stored
+from pipeline.method import Method
+from pipeline.register.analysis import Analysis
 from pipeline.register.files import write_all
-from pipeline.register.locating import Locator
-from pipeline.register.merging import Merger
-from pipeline.register.result import Result, Summary
-from pipeline.reprocessing.orders import Answer, Method, Order
+from pipeline.register.result import Summary
+from pipeline.reprocessing.orders import Answer, Order
 from pipeline.reprocessing.shelf import Shelf
 from pipeline.tally import Tally
-from pipeline.track.settling import settle
 from rig.events import Frame, Loss
-from rig.run.reader import DAMAGED, MISSING, Run
+from rig.run.checks import open_run
+from rig.run.locks import held
+from rig.run.reader import DAMAGED, MISSING
 from rig.run.records import Envelope
-from rig.run.verify import file_damage
+from rig.run.verify import absences, file_damage
 
 _MOST_FRAMES = 200  # of an order, however long the segments are
 
@@ -45,14 +46,14 @@ class Rework:
 
     def __init__(self, run: Path, folder: Path, method: Method) -> None:
         self.run_path, self.folder = run, folder
-        self._run, self._method, self._began_s = Run(run), method, time.monotonic()
+        self._run, self._method, self._began_s = open_run(run), method, time.monotonic()
         self._triggers = self._run.triggers()
-        self._absent: list[Loss] = []
         self._orders = {order.name: order for order in self._plan()}
         self._is_unused = not folder.exists()
         with ExitStack() as stack:
-            self._result = stack.enter_context(closing(Result.for_run(folder, run, self._run.manifest)))
+            self._result = stack.enter_context(closing(Analysis.for_run(folder, run, self._run.manifest)))
             self._shelf = stack.enter_context(closing(Shelf(folder)))
+            stack.enter_context(held(folder))
             self._shelf.keep_only(self._orders)
             self._finished = self._summary_if_current()
             self.due = [] if self._finished else [each for each in self._orders.values() if not self._is_answered(each)]
@@ -76,7 +77,7 @@ class Rework:
             self._shelf.seal(self._stamp())
         harmed = (str(gap) for gap in summary.gaps if gap.cause in (DAMAGED, MISSING))
         damage = next(harmed, None) or next(file_damage(self._run, self._triggers), None)
-        return Outcome(summary, len(self._result.names()), min(self.reused, summary.frames_analysed), damage)
+        return Outcome(summary, self._result.row_count(), min(self.reused, summary.frames_analysed), damage)
 
     def close(self) -> None:
         self._stack.close()
@@ -86,13 +87,11 @@ class Rework:
     def _plan(self) -> Iterator[Order]:
         run, segments = self._run, defaultdict[Path, list[Envelope]](list)
         for camera in run.cameras:
-            held, causes = run.frames(camera), run.losses(camera)
+            stored_frames = run.frames(camera)
             for trigger in self._triggers:
-                if stored := held.get(trigger.number):
+                if stored := stored_frames.get(trigger.number):
                     frame = replace(stored.frame, camera=camera, trigger=trigger)
                     segments[stored.path].append(replace(stored.envelope, record=frame))
-                else:
-                    self._absent.append(Loss(camera, trigger, causes.get(trigger.number, MISSING)))
         for path, frames in segments.items():
             for first in range(0, len(frames), _MOST_FRAMES):
                 segment, some = str(path.relative_to(run.path)), frames[first : first + _MOST_FRAMES]
@@ -127,18 +126,9 @@ class Rework:
         return False
 
     def _make_result(self) -> Summary:
-        result, summary = self._result, self._store()
-        try:
-            summary = settle(result, summary)
-        except Exception as error:  # As in a replay, the register matters more than its correction.
-            summary.problems.append(f"The track couldn't be fitted, so rows are placed by the wheel: {describe(error)}")
-            locator, merger = Locator(survey := result.survey()), Merger(survey.manifest)
-            for observation in result.observations():
-                merger.add(locator.locate(observation))
-            result.revise(replace(merger.revise(), whole=True))
-        rate = max(summary.frames_analysed - self.reused, 0) / (time.monotonic() - self._began_s)
-        result.summarise(summary := replace(summary, frames_per_s=round(rate, 1)))
-        return summary
+        summary = self._store()
+        fresh = max(summary.frames_analysed - self.reused, 0)
+        return self._result.finish(summary, False, lambda _: fresh / (time.monotonic() - self._began_s))
 
     def _store(self) -> Summary:
         """Replaces the result's observations, and tells a tally what a replay's graph would have."""
@@ -146,9 +136,9 @@ class Rework:
         tally.flaws += self._run.flaws()
         for trigger in self._triggers:
             tally.see(trigger)
-        for loss in self._absent:
+        for loss in absences(self._run, self._triggers):
             tally.see(loss)
-        self._result.clear()
+        self._result.begin("")  # Its place is kept on the shelf, and the workers' backends may not be this machine's.
         for name, order in self._orders.items():
             if (answer := self._shelf.get(name)) is None:
                 raise JobError(f"Work kept in {self.folder} has been lost. Check its disk, and give the command again.")

@@ -16,9 +16,10 @@ from models.presets import load_preset
 from models.runtimes.interface import FrameScanner
 from pipeline.errors import JobError
 from pipeline.machine import reuse_large_buffers
+from pipeline.method import Method, digest, release
 from pipeline.register.observing import Observer
 from pipeline.register.records import Observation
-from pipeline.reprocessing.orders import Answer, ClusterError, Method, Order, digest, release
+from pipeline.reprocessing.orders import Answer, ClusterError, Order
 from rig.events import Frame
 from rig.run.reader import Run, StoredFrame
 

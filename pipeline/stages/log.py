@@ -12,10 +12,11 @@ from rig.run.writer import LogWriter
 class Log(Stage):
     def __init__(self, context: Context) -> None:
         self._writer = LogWriter(context.run)
+        self._leg = context.plan.leg
 
     def handle(self, message: Message) -> Iterable[Message]:
         if isinstance(message, Record):
-            self._writer.write(message)
+            self._writer.write(self._leg.on_run_clock(message))
         elif isinstance(message, Accounted) and message.final:
             self._writer.write(Closed(message.triggers))
         return ()

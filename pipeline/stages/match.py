@@ -11,7 +11,8 @@ from rig.matching import Arrival, Matcher, Settled
 
 class Match(Stage):
     def __init__(self, context: Context) -> None:
-        self._matcher = context.restored(Matcher.for_cameras(len(context.manifest.config.cameras)))
+        cameras = len(context.manifest.config.cameras)
+        self._matcher = context.restored(Matcher.for_cameras(cameras, context.plan.leg.first))
 
     def handle(self, message: Message) -> Iterator[Message]:
         before = self._accounted()

@@ -23,7 +23,7 @@ class _State(msgspec.Struct):
 class Sync(Stage):
     def __init__(self, context: Context) -> None:
         self._state = context.restored(_State())
-        self._live = context.plan.live
+        self._live, self._leg = context.plan.live, context.plan.leg
         self._device = context.vehicle().sync()
         self._device.open()
 
@@ -49,12 +49,13 @@ class Sync(Stage):
         return not state.ended and (self._live or state.stopping or not ahead)
 
     def poll(self) -> Iterable[Message]:
-        events = self._device.poll(_POLL_S) if self.busy() else []
-        for event in events:
+        for event in self._device.poll(_POLL_S) if self.busy() else []:
             if isinstance(event, Trigger):
+                if self._leg.chainage and self._state.last is None:
+                    yield self._leg.opening(event)
                 self._state.last = event
             self._state.ended |= isinstance(event, TriggersEnded)
-        return events
+            yield event
 
     def state(self) -> _State:
         return self._state

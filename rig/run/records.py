@@ -15,6 +15,11 @@ from rig.events import Alarm, Event, Flaw, Frame, Loss, Marker, Motion, SerialBy
 ENCODING = "tunnelrig"
 MAGIC = b"\xa7TRG"
 MAX_HEADER_BYTES = 1 << 20
+MAX_PAYLOAD_BYTES = 1 << 29
+MAX_TRIGGERS = 1 << 22
+FOREIGN = "holds a record that no recorder writes. Restore it from another copy of the run."
+
+_FURTHEST_SHIFT_M = 10_000
 
 _SIZES = struct.Struct("<4sIII")  # magic, header length, payload length, payload CRC
 _CRC = struct.Struct("<I")  # of those sizes and the header
@@ -31,7 +36,13 @@ class Closed(Event, frozen=True):
     triggers: int
 
 
-Record = Opened | Closed | Trigger | Frame | Loss | Flaw | Stray | Alarm | Marker | Motion | SerialBytes
+class Continued(Marker, frozen=True):
+    """The run went on after a restart, from the trigger numbered `first`, at the chainage that the crew gave."""
+
+    first: int
+
+
+Record = Opened | Closed | Continued | Trigger | Frame | Loss | Flaw | Stray | Alarm | Marker | Motion | SerialBytes
 
 _DECODER = msgspec.json.Decoder(Record)
 
@@ -73,5 +84,27 @@ def unseal(data: bytes, at: int) -> Envelope | None:
         return None
     try:
         return Envelope(_DECODER.decode(header), at + length, *_SIZES.unpack_from(data)[2:])
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
+
+
+def is_possible(envelope: Envelope) -> bool:
+    """Whether its numbers are those of any run. Whatever reads them later can then afford to trust them."""
+    record, most_bytes = envelope.record, 0
+    if isinstance(record, Frame):
+        most_bytes = min(4 * record.width * record.height + 4096, MAX_PAYLOAD_BYTES)  # noise can grow in a JPEG
+        if max(map(abs, record.shift_m)) > _FURTHEST_SHIFT_M:
+            return False
+    return envelope.payload_bytes <= most_bytes and _in_range(record)
+
+
+def _in_range(record: Event) -> bool:
+    for value in msgspec.structs.astuple(record):
+        if (isinstance(value, int) and abs(value) > 1 << 62) or (isinstance(value, Event) and not _in_range(value)):
+            return False
+    match record:
+        case Trigger(number=number) | Continued(first=number):
+            return 0 <= number < MAX_TRIGGERS
+        case Closed(triggers=number):
+            return 0 <= number <= MAX_TRIGGERS
+    return True

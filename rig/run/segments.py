@@ -11,13 +11,15 @@ from mcap.opcode import Opcode
 from mcap.records import Channel, DataEnd, Footer, Header, McapRecord
 from mcap.writer import MCAP0_MAGIC
 
-from rig.run.records import ENCODING, MAGIC, Envelope, Record, seal, sealed_bytes, unseal
+from calibration.errors import InputError
+from rig.run.records import ENCODING, FOREIGN, MAGIC, Envelope, Record, is_possible, seal, sealed_bytes, unseal
 
 # The start of MCAP's Message record: opcode, length, channel, sequence, log time, publish time.
 _MESSAGE = struct.Struct("<BQHIQQ")
 _LENGTH_END = 9
 _PEEK_BYTES = 512
 _SEARCH_BYTES = 1 << 16
+_MOST_WASTED_BYTES = 1 << 33  # read for records that weren't. Only a file made of false magics comes near it.
 
 
 def _built(*records: McapRecord) -> bytes:
@@ -92,12 +94,14 @@ class SegmentScan:
     def envelopes(self) -> Iterator[Envelope]:
         with self.path.open("rb", buffering=0) as file:
             descriptor, size = file.fileno(), os.fstat(file.fileno()).st_size
-            opening = _opening(self.path.parent.name)
+            opening, self._wasted_bytes = _opening(self.path.parent.name), 0
             if not self._at and size >= len(opening):
                 self.flawed = os.pread(descriptor, len(opening), 0) != opening
                 self._at = len(opening)
-            while self._at and (found := _next_envelope(descriptor, self._at + _MESSAGE.size, size)):
+            while self._at and (found := self._next_envelope(descriptor, size)):
                 at, envelope = found
+                if not is_possible(envelope):
+                    raise InputError(f"{self.path} {FOREIGN}")
                 if envelope.end > size:
                     return
                 framing = _message_start(envelope.end - at, self._sequence, _time_ns(envelope.record))
@@ -106,24 +110,30 @@ class SegmentScan:
                 yield envelope
             self.closed = os.pread(descriptor, len(_CLOSING) + 1, self._at) == _CLOSING
 
+    def _next_envelope(self, descriptor: int, size: int) -> tuple[int, Envelope] | None:
+        at = self._at + _MESSAGE.size
+        while at < size:
+            data = os.pread(descriptor, _PEEK_BYTES, at)
+            if (needed := sealed_bytes(data)) > len(data):
+                data = os.pread(descriptor, needed, at)
+            if envelope := unseal(data, at):
+                return at, envelope
+            self._wasted_bytes += len(data) + _SEARCH_BYTES if needed else 0
+            if self._wasted_bytes > _MOST_WASTED_BYTES:
+                raise InputError(f"{self.path} {FOREIGN}")
+            skip = os.pread(descriptor, _SEARCH_BYTES + len(MAGIC), at + 1).find(MAGIC)
+            at += 1 + (skip if skip >= 0 else _SEARCH_BYTES)
+        return None
 
-def finish_abandoned(path: Path) -> None:
-    """Ends the segment of a writer that was killed. Any half record goes, as its successor writes that again."""
+
+def finish_abandoned(path: Path) -> bool:
+    """Ends the segment of a writer that was killed, if it is open. Any half record goes, as none can be read."""
     scan = SegmentScan(path)
     end = max((envelope.end for envelope in scan.envelopes()), default=0)
-    if not scan.closed:
-        with path.open("r+b") as file:
+    with path.open("r+b", buffering=0) as file:
+        if not scan.closed:
             file.truncate(file.seek(end))
-            file.write(_CLOSING if end else _opening(path.parent.name) + _CLOSING)
-
-
-def _next_envelope(descriptor: int, at: int, size: int) -> tuple[int, Envelope] | None:
-    while at < size:
-        data = os.pread(descriptor, _PEEK_BYTES, at)
-        if (needed := sealed_bytes(data)) > len(data):
-            data = os.pread(descriptor, needed, at)
-        if envelope := unseal(data, at):
-            return at, envelope
-        skip = os.pread(descriptor, _SEARCH_BYTES + len(MAGIC), at + 1).find(MAGIC)
-        at += 1 + (skip if skip >= 0 else _SEARCH_BYTES)
-    return None
+            with contextlib.suppress(OSError):  # a full disk; the records are whole without it
+                file.write(_CLOSING if end else _opening(path.parent.name) + _CLOSING)
+        os.fsync(file.fileno())  # which its writer never got to
+    return not scan.closed

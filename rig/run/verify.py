@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
 
 import msgspec
 from zlib_ng.zlib_ng import crc32
 
 from rig.events import Loss, Trigger
 from rig.run import manifest
-from rig.run.account import Gap, gaps
+from rig.run.account import Gap
 from rig.run.layout import EVENTS, TELEMETRY, camera_stream, segment_path
+from rig.run.ledger import Setbacks
 from rig.run.reader import DAMAGED, MISSING, Run, StoredFrame
 from rig.run.records import Closed, Opened
 
 _READERS = 4
+_AT_ONCE = 256
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -28,8 +32,8 @@ class Verdict(msgspec.Struct, frozen=True):
 
 
 def verify(run: Run, on_frame: Callable[[], None] = lambda: None) -> Verdict:
-    triggers = run.triggers()
-    lost, harmed, whole = [], [], []
+    triggers, held = run.triggers(), list(map(run.frames, run.cameras))
+    lost, harmed, whole, uncertain = Setbacks(), Setbacks(), 0, 0
 
     def harm(stored: StoredFrame | None) -> str:
         on_frame()
@@ -38,40 +42,57 @@ def verify(run: Run, on_frame: Callable[[], None] = lambda: None) -> Verdict:
         return "" if stored.payload() is not None else f"{DAMAGED}, in {stored.path.relative_to(run.path)}"
 
     with ThreadPoolExecutor(_READERS) as pool:
-        for camera in run.cameras:
-            frames, causes = run.frames(camera), run.losses(camera)
-            held = [frames.get(trigger.number) for trigger in triggers]
-            for trigger, stored, cause in zip(triggers, held, pool.map(harm, held), strict=True):
+        for camera, first in product(run.cameras, range(0, len(triggers), _AT_ONCE)):
+            frames, causes, some = held[camera], run.losses(camera), triggers[first : first + _AT_ONCE]
+            found = [frames.get(trigger.number) for trigger in some]
+            for trigger, stored, cause in zip(some, found, pool.map(harm, found), strict=True):
                 if stored and not cause:
-                    whole.append(stored.frame)
+                    whole, uncertain = whole + 1, uncertain + stored.frame.uncertain
                 elif not stored and trigger.number in causes:
-                    lost.append(Loss(camera, trigger, causes[trigger.number]))
+                    lost.add(Loss(camera, trigger, causes[trigger.number]))
                 else:
-                    harmed.append(Loss(camera, trigger, cause))
-    damage = [*map(str, gaps(harmed, run.manifest)), *file_damage(run, triggers)]
-    uncertain = sum(frame.uncertain for frame in whole)
-    return Verdict(
-        len(triggers), len(whole), uncertain, gaps(lost, run.manifest), gaps(run.flaws(), run.manifest), damage
-    )
+                    harmed.add(Loss(camera, trigger, cause))
+    damage = [*map(str, harmed.gaps(run.manifest)), *file_damage(run, triggers)]
+    return Verdict(len(triggers), whole, uncertain, lost.gaps(run.manifest), run.log.poor.gaps(run.manifest), damage)
+
+
+def absences(run: Run, triggers: Sequence[Trigger]) -> Iterator[Loss]:
+    """Each frame that the run doesn't hold, with the cause that was logged if there is one."""
+    for camera in run.cameras:
+        held, causes = run.frames(camera), run.losses(camera)
+        for trigger in triggers:
+            if trigger.number not in held:
+                yield Loss(camera, trigger, causes.get(trigger.number, MISSING))
 
 
 def file_damage(run: Run, triggers: Sequence[Trigger]) -> Iterator[str]:
     """What is wrong with the files, as far as that shows without reading any pixels."""
     crc = crc32((run.path / manifest.FILE).read_bytes())
-    if any(isinstance(event, Opened) and event.manifest_crc != crc for event in run.events):
+    if any(isinstance(event, Opened) and event.manifest_crc != crc for event in run.log.notes):
         yield f"{manifest.FILE} has changed since the run was recorded"
-    if not any(isinstance(event, Closed) for event in run.events):
+    if not is_closed(run, triggers):
         where = f"after {run.manifest.chainage(triggers[-1])}" if triggers else "before its first trigger"
         yield f"the run was cut short {where}: {EVENTS} has no closing record"
     for name in (EVENTS, TELEMETRY, *map(camera_stream, run.cameras)):
-        stream = run.stream(name)
-        for _ in stream.unread():
-            pass
-        for number in range(max((int(path.stem) for path in stream.scans), default=-1) + 1):
-            path = segment_path(run.path / name, number)
-            if path not in stream.scans:
-                yield f"{name}/{path.name} is missing"
-            elif stream.scans[path].flawed:
-                yield f"{name}/{path.name} has damaged bytes"
-            elif not stream.scans[path].closed:
-                yield f"{name}/{path.name} is cut short, or its end is damaged"
+        yield from stream_damage(run, name)
+
+
+def is_closed(run: Run, triggers: Sequence[Trigger]) -> bool:
+    """The end of an earlier leg doesn't count."""
+    return Closed(len(triggers)) in run.log.notes
+
+
+def stream_damage(run: Run, name: str) -> list[str]:
+    stream, damage, due = run.stream(name), [], 0
+    for _ in stream.unread():
+        pass
+    for path, scan in sorted(stream.scans.items()):
+        if (number := int(path.stem)) > due:
+            first, last = (segment_path(Path(name), each) for each in (due, number - 1))
+            damage.append(f"{first} is missing" if first == last else f"{first} to {last.name} are missing")
+        if scan.flawed:
+            damage.append(f"{name}/{path.name} has damaged bytes")
+        elif not scan.closed:
+            damage.append(f"{name}/{path.name} is cut short, or its end is damaged")
+        due = number + 1
+    return damage

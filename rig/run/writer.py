@@ -1,5 +1,6 @@
 """Appends to a run. Each stream of segments has one writer at a time."""
 
+import contextlib
 import os
 import threading
 from pathlib import Path
@@ -18,6 +19,30 @@ SYNC_PERIOD_S = 0.5
 _LOG_SEGMENT_RECORDS = 100_000
 
 
+def sync_folders(folder: Path) -> None:
+    """A new run survives a power cut only if every folder on the way to it does."""
+    for each in (folder.resolve(), *folder.resolve().parents):
+        with contextlib.suppress(OSError):  # one that we may not read, or that is read-only, isn't new
+            descriptor = os.open(each, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def finish_stream(folder: Path) -> int:
+    """Ends what an earlier writer left open, and gives the number of the next segment."""
+    earlier = segment_paths(folder)
+    if not earlier:
+        return 0
+    # A power cut can leave several open, as one may be begun before the last is synced.
+    for path in reversed(earlier):
+        if not finish_abandoned(path) and path != earlier[-1]:
+            break
+    sync_folders(folder)
+    return int(earlier[-1].stem) + 1
+
+
 class StreamWriter:
     """A thread does the syncing, so that a slow disk delays durability and not the next record."""
 
@@ -25,10 +50,7 @@ class StreamWriter:
         folder.mkdir(exist_ok=True)
         self._folder = folder
         self._segment_records = segment_records
-        self._number = 0
-        if earlier := segment_paths(folder):
-            finish_abandoned(earlier[-1])
-            self._number = int(earlier[-1].stem) + 1
+        self._number = finish_stream(folder)
         self._segment: SegmentWriter | None = None
         self._finished: list[int] = []
         self._failure: OSError | None = None

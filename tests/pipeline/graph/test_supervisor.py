@@ -2,21 +2,12 @@
 
 import os
 import signal
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests.command import descendants, rows, start, summary, tunnelrig, wait_for, worker
-
-
-def analysed(result):
-    try:
-        with closing(sqlite3.connect(f"file:{result}/result.sqlite?mode=ro", uri=True)) as database:
-            return database.execute("SELECT count(*) FROM observations").fetchone()[0]
-    except sqlite3.OperationalError:
-        return 0
+from tests.faults import analysed
 
 
 def register(result):

@@ -1,0 +1,80 @@
+"""A result while it is being made: begun, perhaps taken up again after an interruption, and finished."""
+
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import cast
+
+from msgspec.structs import replace
+
+from pipeline.errors import describe
+from pipeline.register.locating import Locator
+from pipeline.register.merging import Merger
+from pipeline.register.result import Result, Summary
+from pipeline.track.records import Corrections
+from pipeline.track.settling import settle
+from rig.events import Frame
+from rig.run.manifest import Manifest
+
+_BY_FRAME = ("observations", "glimpses", "landmarks")
+
+
+class Analysis(Result):
+    """Its facts `method` and `backends` say what made the observations that it holds."""
+
+    @classmethod
+    def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> "Analysis":
+        return cast(Analysis, super().for_run(folder, run, manifest))
+
+    def begin(self, method: str, corrections: Corrections | None = None) -> None:
+        """In steps that may be cut off anywhere, and never leave observations under another method's name."""
+        with self.database:
+            self._write(method="", backends=[])
+        self.clear(corrections)
+        with self.database:
+            self._write(method=method)
+
+    def resume(self, stale: Iterable[Frame], corrections: Corrections | None = None) -> None:
+        """Keeps the observations of all but the `stale` frames, and nothing that was concluded from them."""
+        keys = [(frame.trigger.number, frame.camera) for frame in stale]
+        with self.database as database:
+            database.execute("DELETE FROM facts WHERE name IN ('summary', 'track', 'provisional_track', 'merged_with')")
+            for table in _BY_FRAME:
+                database.executemany(f"DELETE FROM {table} WHERE trigger = ? AND camera = ?", keys)
+            self._write(corrections=corrections)
+
+    def is_by(self, method: str) -> bool:
+        return self._read("method", str) == method
+
+    def is_finished(self, frames_expected: int) -> bool:
+        """A run that was continued has grown since its result was."""
+        told = self.summary()
+        return bool(told and told.frames_expected == frames_expected and told.frames_analysed == told.frames_recorded)
+
+    def backends(self) -> set[str]:
+        return set(self._read("backends", list[str]) or ())
+
+    def add_backend(self, backend: str) -> None:
+        backends = sorted(self.backends() | {backend})
+        with self.database:
+            self._write(backends=backends)
+
+    def finish(self, summary: Summary, is_merged: bool, rate: Callable[[float], float]) -> Summary:
+        """`is_merged` says that the register is up to date. `rate` gives frames/s, from the seconds that this took."""
+        began_s = time.monotonic()
+        if is_merged:
+            self.keep_merged(self.for_merging(self.corrections().manifest))
+        try:
+            summary = settle(self, summary)
+        except Exception as error:  # The night's register matters more than its correction.
+            summary.problems.append(f"The track couldn't be fitted, so rows are placed by the wheel: {describe(error)}")
+            if not is_merged:
+                self._merge_by_wheel()
+        self.summarise(summary := replace(summary, frames_per_s=round(rate(time.monotonic() - began_s), 1)))
+        return summary
+
+    def _merge_by_wheel(self) -> None:
+        locator, merger = Locator(survey := self.survey()), Merger(survey.manifest)
+        for observation in self.observations():
+            merger.add(locator.locate(observation))
+        self.revise(replace(merger.revise(), whole=True))
