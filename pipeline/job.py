@@ -14,7 +14,7 @@ from pipeline.graph.plan import Context, Plan
 from pipeline.graph.post import start_fork_server
 from pipeline.graph.ring import allocated_ring
 from pipeline.graph.supervisor import Supervisor
-from pipeline.machine import cores
+from pipeline.machine import collect_seldom, cores
 from pipeline.method import Method
 from pipeline.register.analysis import Analysis
 from pipeline.register.files import write_all
@@ -35,7 +35,7 @@ class Job:
     """Entering it makes the run and the result, as the plan asks. If no trigger follows, they are removed.
 
     `correct` gives the result's manifest anew, from the one that it has so far. `recorded` is the run so far, for a
-    replay or a further leg. `reused` counts the frames whose analysis was taken over from an earlier job.
+    replay or a further leg. The result came with `inherited` frames analysed, of which `reused` have been passed.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Job:
         self.plan = plan
         self.tally = Tally(manifest)
         self.watchers: list[Callable[[Message], None]] = [self._count]
-        self.reused = 0
+        self.inherited = self.reused = 0
         self._manifest = manifest
         self._correct = correct
         self._recorded = recorded
@@ -62,6 +62,7 @@ class Job:
         plan, config = self.plan, self._manifest.config
         stages = [f"pipeline.stages.{node.name}" for node in plan.nodes]
         start_fork_server([*stages, plan.devices.factory.partition(":")[0]])
+        collect_seldom()
         detectors = plan.analysis.workers or min(cores(), _MOST_DETECTORS)
         # Flat out, a camera needs a frame in hand for its share of the detectors, and one being fetched.
         slots = config.recording.buffer_frames if plan.live else 2 + 2 * detectors // len(config.cameras)
@@ -116,9 +117,8 @@ class Job:
             self._resumes = self.plan.records or not result.is_finished(len(run.triggers()) * len(run.cameras))
         if self._resumes or self.plan.records:
             self._earlier = Earlier(run, result if self._resumes else None)
-        if result and self._earlier and (frames := self._earlier.frames_analysed):
-            self.tally.backends = result.backends()
-            self._say("resuming", f"Resuming: {frames} frames are already analysed in {result.folder}.")
+        if result and self._earlier and self._resumes:
+            self.tally.backends, self.inherited = result.backends(), self._earlier.frames_analysed
 
     def _begin(self) -> None:
         result, earlier = self._result, self._earlier
@@ -154,8 +154,7 @@ class Job:
         said = [finding.text for finding in summary.track.findings]
         if more := said[_FINDINGS_SHOWN:]:
             said[_FINDINGS_SHOWN:] = [f"{len(more)} more findings about the track are in summary.json."]
-        for text in said:
-            self._say("track", text)
+        tally.notices.extend(Alarm("track", "", text, time.monotonic_ns()) for text in said)
         return summary
 
     def _count(self, message: Message) -> None:
@@ -167,9 +166,6 @@ class Job:
         if isinstance(message, Loss) and self._earlier:
             self._earlier.forget(message)
         self.tally.see(message)
-
-    def _say(self, kind: str, text: str) -> None:
-        self.tally.notices.append(Alarm(kind, "", text, time.monotonic_ns()))
 
     def _watch(self, message: Message) -> None:
         for watcher in self.watchers:

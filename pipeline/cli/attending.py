@@ -36,6 +36,8 @@ def attend(job: Job, triggers: int | None = None) -> Summary:
     board, said = Board(job, triggers, mark), 0
     serving.settings()["board"] = board
     serving.show(board)
+    if job.inherited:
+        click.echo(f"Resuming: {job.inherited} frames are already analysed in {job.plan.result}.")
 
     def notices() -> Iterator[str]:
         nonlocal said

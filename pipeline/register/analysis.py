@@ -8,11 +8,9 @@ from typing import cast
 from msgspec.structs import replace
 
 from pipeline.errors import describe
-from pipeline.register.locating import Locator
-from pipeline.register.merging import Merger
 from pipeline.register.result import Result, Summary
 from pipeline.track.records import Corrections
-from pipeline.track.settling import settle
+from pipeline.track.settling import merge_by_wheel, settle
 from rig.events import Frame
 from rig.run.manifest import Manifest
 
@@ -69,12 +67,6 @@ class Analysis(Result):
         except Exception as error:  # The night's register matters more than its correction.
             summary.problems.append(f"The track couldn't be fitted, so rows are placed by the wheel: {describe(error)}")
             if not is_merged:
-                self._merge_by_wheel()
+                merge_by_wheel(self)
         self.summarise(summary := replace(summary, frames_per_s=round(rate(time.monotonic() - began_s), 1)))
         return summary
-
-    def _merge_by_wheel(self) -> None:
-        locator, merger = Locator(survey := self.survey()), Merger(survey.manifest)
-        for observation in self.observations():
-            merger.add(locator.locate(observation))
-        self.revise(replace(merger.revise(), whole=True))
