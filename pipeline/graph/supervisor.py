@@ -12,7 +12,7 @@ import zmq
 from calibration.errors import InputError
 from pipeline.errors import JobError
 from pipeline.graph import wire
-from pipeline.graph.messages import Accounted, Message, Quiet, Stop
+from pipeline.graph.messages import Accounted, Message, Quiet, Released, Stop
 from pipeline.graph.plan import Context
 from pipeline.graph.post import Phase, Post
 from pipeline.graph.sockets import pin, private_folder
@@ -37,7 +37,7 @@ class Supervisor:
         self._watch = watch
         self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._dying: list[BaseProcess] = []
-        self._ending = False
+        self._settled = self._ending = False
 
     def send(self, message: Message) -> None:
         self._requests.put(lambda: self.route(message))
@@ -47,8 +47,11 @@ class Supervisor:
 
     def route(self, message: Message) -> None:
         """As `send`, but at once, so only from the thread that calls `run`."""
-        self._ending |= isinstance(message, Accounted) and message.final
-        self._board.route(message)
+        if isinstance(message, Accounted) and message.final:
+            self._settled = self._ending = True
+        # A camera that went on being given slots would go on filling them, and the graph might never drain.
+        if not (self._settled and isinstance(message, Released)):
+            self._board.route(message)
         self._watch(message)
 
     def run(self, before_start: Callable[[], None]) -> None:
