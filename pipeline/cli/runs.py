@@ -143,39 +143,4 @@ def verify(run: Path) -> int:
     return 0
 
 
-@click.command("import")
-@click.argument("folder", type=options.FOLDER)
-@options.out("RUN", "The new run.")
-@options.config
-@options.mm_per_px
-@options.codec
-@options.segment_frames
-@placing.describing
-def import_(folder: Path, out: Path, config: Path | None, mm_per_px: float | None, **given: Any) -> None:
-    """Make a run from images and a frames.csv.
-
-    frames.csv has the columns file, camera and chainage, and perhaps offset_mm.
-    """
-    from calibration.line import load_line
-    from pipeline.cli.progress import counting
-    from pipeline.importing.importer import Importer
-    from pipeline.importing.listing import read_listing
-    from pipeline.machine import cores, reuse_large_buffers
-    from pipeline.track.correcting import described
-    from rig.run.manifest import Manifest
-
-    if config and mm_per_px:
-        raise click.UsageError("Give --config or --mm-per-px, not both.", click.get_current_context())
-    reuse_large_buffers()
-    listing = read_listing(folder, load_line(given["line"]).notation)
-    rig = options.rig_config(config, codec=given["codec"], segment_frames=given["segment_frames"])
-    manifest = described(Manifest(rig, "imported", listing[0].chainage, mm_per_px=mm_per_px), given)
-    importer = Importer(listing, manifest, cores())
-    with counting("Imported", len(listing), "frames") as advance:
-        manifest = importer.write(out, advance)
-    first, last = (manifest.start.notation.write(item.chainage.metres) for item in (listing[0], listing[-1]))
-    cameras = ", ".join(camera.name for camera in manifest.config.cameras)
-    click.echo(f"{len(listing)} frames from {first} to {last} are in {out}. Cameras, in order: {cameras}.")
-
-
-COMMANDS = (demo, simulate, replay, verify, import_)
+COMMANDS = (demo, simulate, replay, verify)

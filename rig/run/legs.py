@@ -13,7 +13,7 @@ from rig.events import Alarm, Flaw, Frame, Loss, Marker, Motion, SerialBytes, St
 from rig.run.layout import EVENTS, TELEMETRY, camera_stream
 from rig.run.reader import MISSING, Run
 from rig.run.records import Continued
-from rig.run.verify import absences, is_closed, stream_damage
+from rig.run.verify import absences, file_damage, stream_damage
 from rig.run.writer import LogWriter, finish_stream
 
 R = TypeVar("R")
@@ -62,14 +62,14 @@ _Timed = Trigger | Motion | SerialBytes | Alarm | Marker | Stray
 def end_leg(run: Run) -> None:
     """Closes the files of a run that was cut short, and logs what was under way then as lost."""
     triggers = run.triggers()
-    if is_closed(run, triggers):
+    if not any(file_damage(run, triggers)):
         return
     for name in (EVENTS, TELEMETRY, *map(camera_stream, run.cameras)):
         finish_stream(run.path / name)
     run = Run(run.path)
     unlogged = [trigger for trigger in triggers if not run.log.triggers.knows(trigger.number)]
     # Where a camera's files are damaged, a frame may have been there once, and `verify` should go on saying so.
-    damaged = (camera for camera in run.cameras if stream_damage(run, camera_stream(camera)))
+    damaged = (camera for camera in run.cameras if stream_damage(run.path / camera_stream(camera)))
     harmed = {camera: max(run.frames(camera), default=-1) for camera in damaged}
     with closing(LogWriter(run.path)) as log:
         for trigger in unlogged:

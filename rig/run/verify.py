@@ -11,10 +11,11 @@ from zlib_ng.zlib_ng import crc32
 from rig.events import Loss, Trigger
 from rig.run import manifest
 from rig.run.account import Gap
-from rig.run.layout import EVENTS, TELEMETRY, camera_stream, segment_path
+from rig.run.layout import EVENTS, TELEMETRY, camera_stream, segment_path, segment_paths
 from rig.run.ledger import Setbacks
-from rig.run.reader import DAMAGED, MISSING, Run, StoredFrame
+from rig.run.reader import DAMAGED, MISSING, Run, StoredFrame, Stream
 from rig.run.records import Closed, Opened
+from rig.run.segments import SegmentScan
 
 _READERS = 4
 _AT_ONCE = 256
@@ -70,20 +71,23 @@ def file_damage(run: Run, triggers: Sequence[Trigger]) -> Iterator[str]:
     crc = crc32((run.path / manifest.FILE).read_bytes())
     if any(isinstance(event, Opened) and event.manifest_crc != crc for event in run.log.notes):
         yield f"{manifest.FILE} has changed since the run was recorded"
-    if not is_closed(run, triggers):
+    closed = Closed(len(triggers))  # the end of an earlier leg doesn't count
+    if closed not in run.log.notes:
         where = f"after {run.manifest.chainage(triggers[-1])}" if triggers else "before its first trigger"
         yield f"the run was cut short {where}: {EVENTS} has no closing record"
+    elif not _holds(run.path / TELEMETRY, closed):
+        yield f"the end of {TELEMETRY} is missing"
     for name in (EVENTS, TELEMETRY, *map(camera_stream, run.cameras)):
-        yield from stream_damage(run, name)
+        yield from stream_damage(run.path / name)
 
 
-def is_closed(run: Run, triggers: Sequence[Trigger]) -> bool:
-    """The end of an earlier leg doesn't count."""
-    return Closed(len(triggers)) in run.log.notes
+def _holds(folder: Path, closed: Closed) -> bool:
+    envelopes = (each for path in reversed(segment_paths(folder)) for each in SegmentScan(path).envelopes())
+    return any(envelope.record == closed for envelope in envelopes)
 
 
-def stream_damage(run: Run, name: str) -> list[str]:
-    stream, damage, due = run.stream(name), [], 0
+def stream_damage(folder: Path) -> list[str]:
+    stream, name, damage, due = Stream(folder), folder.name, [], 0
     for _ in stream.unread():
         pass
     for path, scan in sorted(stream.scans.items()):

@@ -12,7 +12,7 @@ from rig.devices import Pixels
 from rig.events import Frame, Motion, SerialBytes
 from rig.run import codecs, manifest
 from rig.run.layout import EVENTS, TELEMETRY, camera_stream, segment_path, segment_paths
-from rig.run.records import Opened, Record
+from rig.run.records import Closed, Opened, Record
 from rig.run.segments import SegmentWriter, finish_abandoned
 
 SYNC_PERIOD_S = 0.5
@@ -124,7 +124,10 @@ class LogWriter:
         self._events.append(Opened(crc32((run / manifest.FILE).read_bytes())))
 
     def write(self, record: Record) -> None:
-        (self._telemetry if isinstance(record, Motion | SerialBytes) else self._events).append(record)
+        if isinstance(record, Motion | SerialBytes | Closed):  # nothing else would show that its last segment had gone
+            self._telemetry.append(record)
+        if not isinstance(record, Motion | SerialBytes):
+            self._events.append(record)
 
     def close(self) -> None:
         self._events.close()

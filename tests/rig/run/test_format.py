@@ -1,52 +1,18 @@
 import json
 import os
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 from mcap.reader import make_reader
 
-from calibration.chainage import Chainage
 from calibration.errors import InputError
-from rig.config import resolve_config
-from rig.events import Frame, Loss, SerialBytes, Trigger
+from rig.events import Frame, Trigger
 from rig.run import codecs
-from rig.run.manifest import Manifest, create_run
 from rig.run.reader import Run
-from rig.run.records import Closed
 from rig.run.verify import verify
-from rig.run.writer import FrameWriter, LogWriter
-
-TRIGGERS = [Trigger(number, number * 1194, number * 10**8) for number in range(6)]
-
-
-def pixels(camera, number):
-    return np.random.default_rng([camera, number]).integers(100, 120, (70, 9), np.uint8)
-
-
-def record(path, codec="lossless"):
-    """Two cameras, of which the second lost the last frame."""
-    table = {
-        "all_cameras": {"width": 9, "height": 70},
-        "camera": [{}, {}],
-        "recording": {"codec": codec, "segment_frames": 2},
-    }
-    config = resolve_config(table, Path("rig.toml"))
-    create_run(path, Manifest(config, "simulated", Chainage(1000)))
-    for camera in (0, 1):
-        with closing(FrameWriter(path, camera, config.recording)) as writer:
-            for trigger in TRIGGERS[: 6 - camera]:
-                writer.write(Frame(camera, trigger, 9, 70), pixels(camera, trigger.number))
-    with closing(LogWriter(path)) as log:
-        for event in [
-            *TRIGGERS,
-            Loss(1, TRIGGERS[5], "incomplete"),
-            SerialBytes("sync", True, b"\0\xff", 1),
-            Closed(6),
-        ]:
-            log.write(event)
-    return path
+from rig.run.writer import FrameWriter
+from tests.faults import TRIGGERS, pixels, small_run
 
 
 def readable(path):
@@ -62,7 +28,7 @@ def readable(path):
 
 @pytest.mark.parametrize("codec", ["lossless", "raw"])
 def test_frames_come_back_bit_for_bit_and_the_account_balances(tmp_path, codec):
-    assert len(readable(record(tmp_path, codec))) == 11
+    assert len(readable(small_run(tmp_path, codec))) == 11
     verdict = verify(Run(tmp_path))
     assert (verdict.triggers, verdict.frames_whole, verdict.damage) == (6, 11, [])
     assert [str(gap) for gap in verdict.gaps] == ["cam2: 1 frame at K1+003.751: incomplete"]
@@ -83,14 +49,14 @@ def test_jpeg_is_close():
 
 def test_the_stock_mcap_reader_opens_every_file(tmp_path):
     topics = []
-    for path in record(tmp_path).glob("*/*.mcap"):
+    for path in small_run(tmp_path).glob("*/*.mcap"):
         with path.open("rb") as file:
             topics += [channel.topic for _, channel, _ in make_reader(file, validate_crcs=True).iter_messages()]
-    assert [topics.count(name) for name in ("camera01", "camera02", "events", "telemetry")] == [6, 5, 9, 1]
+    assert [topics.count(name) for name in ("camera01", "camera02", "events", "telemetry")] == [6, 5, 9, 2]
 
 
 def test_any_flipped_bit_is_found_and_costs_at_most_one_frame(tmp_path):
-    segment = record(tmp_path) / "camera01" / "000001.mcap"
+    segment = small_run(tmp_path) / "camera01" / "000001.mcap"
     whole = segment.read_bytes()
     for at in range(len(whole)):
         with segment.open("r+b") as file:
@@ -100,7 +66,7 @@ def test_any_flipped_bit_is_found_and_costs_at_most_one_frame(tmp_path):
 
 
 def test_a_file_cut_anywhere_gives_its_whole_frames(tmp_path):
-    segment = record(tmp_path) / "camera01" / "000001.mcap"
+    segment = small_run(tmp_path) / "camera01" / "000001.mcap"
     whole, ends = segment.read_bytes(), [Run(tmp_path).find(0, number).envelope.end for number in (2, 3)]
     for length in reversed(range(len(whole))):
         os.truncate(segment, length)
@@ -110,7 +76,7 @@ def test_a_file_cut_anywhere_gives_its_whole_frames(tmp_path):
 
 @pytest.mark.parametrize("kept", [0, 0.3, 0.8])
 def test_a_recorders_successor_leaves_an_intact_run(tmp_path, kept):
-    segment = record(tmp_path) / "camera01" / "000002.mcap"
+    segment = small_run(tmp_path) / "camera01" / "000002.mcap"
     os.truncate(segment, int(segment.stat().st_size * kept))
     with closing(FrameWriter(tmp_path, 0, Run(tmp_path).manifest.config.recording)) as writer:
         for trigger in TRIGGERS[4:]:
@@ -119,7 +85,7 @@ def test_a_recorders_successor_leaves_an_intact_run(tmp_path, kept):
 
 
 def test_a_missing_segment_is_named_in_chainage(tmp_path):
-    (record(tmp_path) / "camera01" / "000001.mcap").unlink()
+    (small_run(tmp_path) / "camera01" / "000001.mcap").unlink()
     assert verify(Run(tmp_path)).damage == [
         "cam1: 2 frames from K1+001.500 to K1+002.251: missing from disk",
         "camera01/000001.mcap is missing",
@@ -127,13 +93,13 @@ def test_a_missing_segment_is_named_in_chainage(tmp_path):
 
 
 def test_frames_keep_their_positions_without_the_event_log(tmp_path):
-    (record(tmp_path) / "events" / "000000.mcap").unlink()
+    (small_run(tmp_path) / "events" / "000000.mcap").unlink()
     assert Run(tmp_path).triggers() == TRIGGERS
     assert "cut short after K1+003.751" in " ".join(verify(Run(tmp_path)).damage)
 
 
 def test_a_changed_manifest_is_damage(tmp_path):
-    manifest = record(tmp_path) / "manifest.json"
+    manifest = small_run(tmp_path) / "manifest.json"
     manifest.write_text(manifest.read_text().replace("5.4", "5.5"))
     assert verify(Run(tmp_path)).damage == ["manifest.json has changed since the run was recorded"]
 
@@ -145,14 +111,14 @@ def test_a_newer_format_is_refused(tmp_path):
 
 
 def test_a_run_is_never_overwritten(tmp_path):
-    record(tmp_path)
+    small_run(tmp_path)
     with pytest.raises(InputError, match="never overwritten"):
-        record(tmp_path)
+        small_run(tmp_path)
     assert len(readable(tmp_path)) == 11
 
 
 def test_a_reader_follows_a_run_that_is_still_growing(tmp_path):
-    run = Run(record(tmp_path))
+    run = Run(small_run(tmp_path))
     with closing(FrameWriter(tmp_path, 0, run.manifest.config.recording)) as writer:
         for number in (6, 7, 8):
             assert run.find(0, number) is None
