@@ -135,13 +135,16 @@ def _groups(survey: Survey) -> list[Group]:
 
 
 def _notes(run: Run, survey: Survey) -> list[Note]:
-    notes, last = [], Trigger(0, 0, 0)
+    """A press that fixes the place is a marker with no text. What is typed next has its time, and replaces it."""
+    notes, last = dict[tuple[int, int, str], Note](), Trigger(0, 0, 0)
     for event in run.events:
         if isinstance(event, Trigger):
             last = event
         elif isinstance(event, Marker):
-            notes.append(Note(survey.metres(replace(last, count=event.count)), event.text))
-    return notes
+            notes.pop((event.count, event.time_ns, ""), None)
+            note = Note(survey.metres(replace(last, count=event.count)), event.text or "(marked, with nothing typed)")
+            notes[event.count, event.time_ns, event.text] = note
+    return list(notes.values())
 
 
 def _cautions(survey: Survey, summary: Summary | None, shown: Coverage) -> list[str]:

@@ -83,7 +83,8 @@ def folder(tmp_path_factory):
     defects.append(made_up_defect(manifest, "A9", box, "seepage"))
     result = made_up_result(root, manifest, np.arange(20) * 0.75, defects, {(0, 16): "lost", (0, 17): "lost"})
     with closing(LogWriter(root / "run")) as log:
-        log.write(Marker("=联络通道", manifest.config.wheel.counts(3), 0))
+        for text, at_m in (("", 3), ("=联络通道", 3), ("", 5)):
+            log.write(Marker(text, manifest.config.wheel.counts(at_m), at_m))
     assert "9 defects, 7 of them severe" in tunnelrig("report", result).stdout
     return result / "report"
 
@@ -96,6 +97,11 @@ def test_the_workbook_has_a_picture_in_each_row_and_sets_rejected_ones_apart(fol
     assert [(each.anchor._from.row, each.anchor.to.row) for each in pictures] == [(at, at) for at in range(1, 10)]
     assert np.array(Image.open(io.BytesIO(pictures[0]._data())))[80:120, 140:180].mean() > 100
     assert ("Crack, grade 5", "2 mm or more", 0, 0, 0) in list(book["Summary"].values)
+
+
+def test_a_press_and_what_was_typed_after_it_are_one_note(folder):
+    _, *notes = openpyxl.load_workbook(folder / "register.xlsx")["Crew notes"].values
+    assert notes == [("K12+303.000", "=联络通道"), ("K12+305.000", "(marked, with nothing typed)")]
 
 
 def test_text_stays_text_in_the_workbook(folder):
