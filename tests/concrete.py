@@ -18,3 +18,14 @@ def cracked(height, width, seed=0):
     crack = cv2.GaussianBlur(cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA) / 255, (0, 0), 0.6)
     image = (140 + texture) * (1 - 0.6 * crack) + random.normal(0, 1.5, (height, width))
     return image.clip(0, 255).astype(np.uint8), np.column_stack([xs, ys.round()]).astype(int)
+
+
+def write_walls(folder, train, val):
+    """A labelled set with that many cracked images in each split."""
+    for seed in range(val + train):
+        image, line = cracked(160, 256, seed)
+        for name, pixels in (("images", image), ("masks", cv2.polylines(np.zeros_like(image), [line], False, 255, 2))):
+            path = folder / ("val" if seed < val else "train") / name / f"{seed}.png"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            cv2.imwrite(str(path), pixels)
+    return folder

@@ -8,12 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-import cv2
-import numpy as np
 import pytest
 
 from tests.command import COMMAND, SMALL_RIG
-from tests.concrete import cracked
+from tests.concrete import write_walls
 from tests.confined import OWN_ADDRESS, UNSHARE, Confined
 
 HARMLESS = (
@@ -94,11 +92,7 @@ def test_the_demo_its_report_and_reprocessing_keep_to_the_machine(confined):
 
 def test_training_keeps_to_the_machine(confined):
     pytest.importorskip("torch", reason="the train extra isn't installed")
-    for seed, split in enumerate(("train", "train", "val")):
-        image, line = cracked(160, 256, seed)
-        for name, pixels in (("images", image), ("masks", cv2.polylines(np.zeros_like(image), [line], False, 255, 2))):
-            (folder := confined.work / "walls" / split / name).mkdir(parents=True, exist_ok=True)
-            cv2.imwrite(str(folder / f"{seed}.png"), pixels)
+    write_walls(confined.work / "walls", train=2, val=1)
     (confined.work / "recipe.toml").write_text(RECIPE)
     confined.run(COMMAND, "model", "train", "recipe.toml", "--data", "walls", "--out", "mine")
     assert (confined.work / "mine" / "model.onnx").exists()

@@ -11,7 +11,7 @@ from pipeline.comparing.classing import Class
 from pipeline.handover.checksums import publishing
 from pipeline.handover.csv_files import write_csv
 from pipeline.handover.photographs import Window, close_up, develop
-from pipeline.handover.sheets import Column, Entry, Tinted, book, number
+from pipeline.handover.sheets import PLACE, Column, Entry, Tinted, book, number
 from pipeline.mosaic import Mosaic
 
 CLASSES: dict[Class, tuple[str, str]] = {
@@ -27,10 +27,7 @@ CLASSES: dict[Class, tuple[str, str]] = {
 
 _FIELDS = {
     "kind": Column("Kind", 10),
-    "chainage_start": Column("Chainage from", 17),
-    "chainage_end": Column("Chainage to", 17),
-    "ring": number("Ring", 0, 8),
-    "clock": number("Clock (h)", 2, 8),
+    **PLACE,
     "note": Column("Note", 44),
     "old_length_mm": number("Old length (mm)", 0, 12),
     "new_length_mm": number("New length (mm)", 0, 12),

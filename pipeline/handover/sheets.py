@@ -34,6 +34,14 @@ def number(title: str, decimals: int, width: float = 11) -> Column:
     return Column(title, width, f"{0:.{decimals}f}", "center")
 
 
+PLACE = {
+    "chainage_start": Column("Chainage from", 17),
+    "chainage_end": Column("Chainage to", 17),
+    "ring": number("Ring", 0, 8),
+    "clock": number("Clock (h)", 2, 8),
+}
+
+
 class Tinted(msgspec.Struct, frozen=True):
     text: str
     colour: str

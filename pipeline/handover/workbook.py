@@ -6,15 +6,12 @@ from pathlib import Path
 from pipeline.coverage.shares import percent
 from pipeline.handover.dossier import Dossier
 from pipeline.handover.photographs import Photographs
-from pipeline.handover.sheets import Column, Entry, Tinted, book, number
+from pipeline.handover.sheets import PLACE, Column, Entry, Tinted, book, number
 from pipeline.register.records import Defect, Row
 
 _FIELDS = {
     "kind": Column("Kind", 9),
-    "chainage_start": Column("Chainage from", 17),
-    "chainage_end": Column("Chainage to", 17),
-    "ring": number("Ring", 0, 8),
-    "clock": number("Clock (h)", 2, 8),
+    **PLACE,
     "length_mm": number("Length (mm)", 0, 9),
     "width_mm": number("Width (mm)", 2, 9),
     "width_low_mm": number("Width, low (mm)", 2),
@@ -34,7 +31,7 @@ _FIELDS = {
 }
 _FIELDS |= {name: Column(name, 14) for name in Row.__struct_fields__ if name not in (*_FIELDS, "id", "grade")}
 _REGISTER = [Column("ID", 13), Column("Picture"), Column("Grade", 9, align="center"), *_FIELDS.values()]
-_STRETCH = [Column("Chainage from", 17), Column("Chainage to", 17), number("Length (m)", 2)]
+_STRETCH = [PLACE["chainage_start"], PLACE["chainage_end"], number("Length (m)", 2)]
 _HOLES = [
     *_STRETCH,
     *(Column(title, width) for title, width in (("State", 9), ("Camera", 14), ("Cause", 40))),

@@ -9,7 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from models.training.job import TrainingJob
 from tests.command import refusal, tunnelrig
-from tests.concrete import cracked
+from tests.concrete import write_walls
 
 RECIPE = """
 task = "cracks"
@@ -26,15 +26,7 @@ SMALL = '[network]\nkind = "linenet"\nwidths = [16, 16]\ndown = [0, 1]\nup = [1]
 
 @pytest.fixture(scope="module")
 def walls(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data") / "walls"
-    for seed in range(12):
-        image, line = cracked(160, 256, seed)
-        mask = cv2.polylines(np.zeros_like(image), [line], False, 255, 2)
-        for name, pixels in (("images", image), ("masks", mask)):
-            path = folder / ("train" if seed > 2 else "val") / name / f"{seed}.png"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            cv2.imwrite(str(path), pixels)
-    return folder
+    return write_walls(tmp_path_factory.mktemp("data") / "walls", train=9, val=3)
 
 
 def recipe(folder, more=SMALL, steps=200, rate=0.01):
