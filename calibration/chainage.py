@@ -21,7 +21,7 @@ MAX_EQUATIONS = 1000
 Prefix = Annotated[str, msgspec.Meta(pattern=r"^[^\W\d_]{0,8}$")]
 
 _ROUNDING_M = 0.0011  # of the coarsest style, which is chains
-_SIDE = re.compile(r"(?P<value>.*?\d.*?)\(?(?P<side>BACK|BK|AHEAD|AHD?|PASS[1-9]\d?)\)?")
+_SIDE = re.compile(r"(?P<value>\D*\d.*?)\(?(?P<side>BACK|BK|AHEAD|AHD?|PASS[1-9]\d?)\)?")
 
 
 class Equation(msgspec.Struct, frozen=True):

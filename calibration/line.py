@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 
 import msgspec
 
-from calibration.chainage import MAX_EQUATIONS, Equation, Notation, names_a_track
+from calibration.chainage import MAX_EQUATIONS, Equation, Notation, Prefix, names_a_track
 from calibration.errors import InputError
 from calibration.notations import Style, Written, compact, read_written
 from calibration.settings import Finite, Settings, convert, read_toml
@@ -43,7 +43,7 @@ class _TypedEquation(Settings, frozen=True):
 class _TypedLine(Settings, frozen=True):
     name: str = ""
     notation: Style | None = None
-    prefix: Annotated[str, msgspec.Meta(pattern=r"^\s*[^\W\d_]{0,8}\s*$")] | None = None
+    prefix: Prefix | None = None
     ring_numbers: Direction | None = None
     ring_pitch_m: RingPitch | None = None
     equations: list[_TypedEquation] = msgspec.field(default_factory=list, name="equation")
@@ -60,6 +60,8 @@ def load_line(path: Path | None) -> Line:
         table["notation"] = compact(style).casefold().replace("meters", "metres")
         if table["notation"] not in get_args(Style):
             raise InputError(f"{path}: there is no notation {style!r}. Use one of {', '.join(get_args(Style))}.")
+    if isinstance(prefix := table.get("prefix"), str):
+        table["prefix"] = compact(prefix)
     typed = convert(table, _TypedLine, path)
     if len(typed.equations) > MAX_EQUATIONS:
         raise InputError(f"{path} has over {MAX_EQUATIONS} equations, the limit for a line. Keep those that matter.")
@@ -68,8 +70,7 @@ def load_line(path: Path | None) -> Line:
 
 def _notation(typed: _TypedLine, path: Path) -> Notation | None:
     """What the file doesn't say outright is taken from the way that its first equation is written."""
-    style, equations = typed.notation, list[Equation]()
-    prefix = None if typed.prefix is None else compact(typed.prefix)
+    style, prefix, equations = typed.notation, typed.prefix, list[Equation]()
     offset_m, last_m = 0.0, -math.inf
     for number, equation in enumerate(typed.equations, 1):
         where = f"{path}: equation #{number}"

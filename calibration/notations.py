@@ -44,10 +44,14 @@ class Written(msgspec.Struct, frozen=True):
         metres = self.metres
         sign = "-" if round(metres, 3) < 0 else ""
         match self.style:
+            case "plus" if sign:
+                return f"{self.prefix}0-{-metres:07.3f}"
             case "plus":
-                return "{1}{2}{0}{3:07.3f}".format(sign or "+", self.prefix, *_split(metres, 1000, 1, 3))
+                return "{}{}+{:07.3f}".format(self.prefix, *_split(metres, 1000, 1, 3))
+            case "station" if sign:
+                return f"STA 0-{-metres / FOOT_M:06.3f}"
             case "station":
-                return "STA {1}{0}{2:06.3f}".format(sign or "+", *_split(metres, 100 * FOOT_M, FOOT_M, 3))
+                return "STA {}+{:06.3f}".format(*_split(metres, 100 * FOOT_M, FOOT_M, 3))
             case "k-m":
                 return "{}{}k{:07.3f}m".format(sign, *_split(metres, 1000, 1, 3))
             case "chains":
@@ -86,7 +90,7 @@ def read_number(text: str, decimal_comma: bool = False) -> float:
         typed = typed.replace(",", "")
     elif re.fullmatch(r"[+-]?\d{1,3}(?:\.\d{3})+,\d*", typed):
         typed = typed.replace(".", "")
-    if not re.fullmatch(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:E[+-]?\d{1,2})?", typed):
+    if not re.fullmatch(r"[+-]?(?:\d{1,30}(?:[.,]\d*)?|[.,]\d+)(?:E[+-]?\d{1,2})?", typed):
         raise InputError(f"{text!r} isn't a number. Write it like 1250.5.")
     return float(typed.replace(",", "."))
 
@@ -119,7 +123,7 @@ def _spelt_out(number: str, usual: Style) -> str:
 def _read_plus(match: re.Match[str], usual: Style | None) -> Written | None:
     prefix, major, minor = match["prefix"], int(match["major"]), read_number(match["minor"], True)
     if match["sign"] == "-":
-        # Before the origin it is K0-012.5. Anything else with a dash is a range, a date or a slip.
+        # Before the origin it is K0-012.5, however far. Anything else with a dash is a range, a date or a slip.
         if major:
             return None
         minor = -minor
@@ -133,7 +137,7 @@ def _read_plus(match: re.Match[str], usual: Style | None) -> Written | None:
 
 
 def _within(minor: float, limit: float) -> float:
-    if abs(minor) >= limit:
+    if minor >= limit:
         raise InputError("The second part of the chainage is as large as a whole first part. Check it.")
     return minor
 

@@ -153,7 +153,7 @@ def load_model(choice: str) -> Model:
 
 
 def _read_onnx(path: Path) -> bytes:
-    """Every runtime gets its graph from here. They would read any file that a tensor names as its data."""
+    """Every runtime gets its graph from here. They would read a file that a tensor names as its data."""
     onnx = read_bytes(path, MAX_ONNX_MIB)
     if not onnx.startswith(_ONNX_START):  # OpenVINO would try it as each of its other formats
         raise ModelInputError(f"{path} is damaged, or isn't ONNX. Export it again.")

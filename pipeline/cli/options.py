@@ -16,6 +16,7 @@ T = TypeVar("T")
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 class Quantity(click.FloatRange):
@@ -43,6 +44,7 @@ def analysis(command: F) -> F:
 
 
 config = click.option("--config", type=FILE, metavar="rig.toml", help="The rig.  [default: the reference rig]")
+moved_run = click.option("--run", type=FOLDER, metavar="RUN", help="Where the run is, if it has moved.")
 codec = click.option(
     "--codec",
     type=click.Choice(["lossless", "raw", "jpeg"]),
@@ -64,7 +66,7 @@ length = click.option(
 )
 seed = click.option(
     "--seed",
-    type=click.IntRange(0, 2**63 - 1),
+    type=click.IntRange(0, 2**32 - 1),
     default=0,
     show_default=True,
     metavar="N",

@@ -31,13 +31,18 @@ def relocate_result(folder: Path, run: Path | None, given: dict[str, Any]) -> No
             raise InputError(
                 f"{folder} is still being analysed, or that was cut short. Wait, or replay the run into it."
             )
-        before, merged = result.survey(), list[None]()
+        before, merged = result.survey(), 0
+
+        def count() -> None:
+            nonlocal merged
+            merged += 1
+
         corrections = _corrections(result, before, given)
-        with showing(lambda: f"Merged {len(merged)} frames again" if merged else "Fitting the track"):
-            summary = settle(result, summary, corrections, lambda: merged.append(None))
+        with showing(lambda: f"Merged {merged} frames again" if merged else "Fitting the track"):
+            summary = settle(result, summary, corrections, count)
             write_all(result)
         lines = list(_said(before, result.survey(), summary.track))
-        click.echo("\n".join([*lines, f"Rows in {folder / 'register.csv'}: {len(result.names())}"]))
+        click.echo("\n".join([*lines, f"Rows in {folder / 'register.csv'}: {result.row_count()}"]))
     if (folder / "report").exists():
         click.echo(f"{folder / 'report'} is from before. Make it again with `tunnelrig report`.")
 
@@ -48,7 +53,7 @@ def _corrections(result: Result, shown: Survey, given: dict[str, Any]) -> Correc
     manifest = corrected(base.manifest, given)
     if not given["markers"]:
         return Corrections(manifest, base.markers)
-    typed = {event.text for event in run.events if isinstance(event, Marker)}
+    typed = {event.text for event in run.log.notes if isinstance(event, Marker)}
     listed = MarkerList(run.manifest, shown, held.markers, typed).read(given["markers"], manifest.start.notation)
     return Corrections(manifest, listed)
 

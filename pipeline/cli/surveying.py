@@ -42,7 +42,7 @@ def chainage(a: str, b: str | None, line: Path | None) -> None:
 @placing.describing
 @click.option("--ring-pitch", type=options.Quantity(0.3, 20), metavar="M", help="The rings' mean pitch, as built.")
 @click.option("--reset", is_flag=True, help="First forget every earlier correction. Reviews are kept.")
-@click.option("--run", type=options.FOLDER, metavar="RUN", help="Where the run is now, if it has moved.")
+@options.moved_run
 def relocate(result: Path, run: Path | None, **given: Any) -> None:
     """Correct a result's positions, without running a model.
 

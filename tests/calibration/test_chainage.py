@@ -27,6 +27,7 @@ from calibration.errors import InputError
         ("12.345,6", 12345.6),
         ("1.23456E+04", 12345.6),
         ("K0-012.5", -12.5),
+        ("K0-1500", -1500),
         ("-0.4", -0.4),
     ],
 )
@@ -57,7 +58,7 @@ def test_the_prefix_is_kept_and_rounding_carries():
 
 
 @given(
-    st.floats(-20, 500_000),
+    st.floats(-5000, 500_000),
     st.sampled_from(["plus", "k-m", "km", "metres", "station", "chains", "yards"]),
 )
 def test_what_is_written_reads_back_to_a_millimetre(metres, style):

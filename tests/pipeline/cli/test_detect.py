@@ -1,9 +1,13 @@
 import json
+import os
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
+from calibration.errors import InputError
+from pipeline.loose import gather
 from tests.command import refusal, tunnelrig
 from tests.concrete import cracked
 
@@ -55,7 +59,43 @@ def test_an_unreadable_image_is_named_and_the_rest_are_analysed(tmp_path):
     assert {each["image"] for each in detections(tmp_path / "out")} == {"good.png"}
 
 
-def test_masks_never_overwrite_the_images(tmp_path):
-    cv2.imwrite(str(tmp_path / "a.png"), np.full((9, 9), 7, np.uint8))
-    assert "Choose another --out" in refusal("detect", tmp_path, "--out", tmp_path)
-    assert cv2.imread(str(tmp_path / "a.png")).max() == 7
+@pytest.mark.parametrize(("given", "out"), [(".", "."), (".", "sub"), ("a.png", "sub"), ("links", "links")])
+def test_masks_never_overwrite_an_image(tmp_path, given, out):
+    for folder in ("sub", "links"):
+        (tmp_path / folder).mkdir()
+    for name in ("a.png", "sub/a.png"):
+        cv2.imwrite(str(tmp_path / name), np.full((9, 9), 7, np.uint8))
+    (tmp_path / "links/a.png").symlink_to("../a.png")
+    with pytest.raises(InputError, match="Choose another --out"):
+        gather([tmp_path / given], tmp_path / out)
+
+
+def test_masks_beside_their_images_are_no_input_the_next_time(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.JPG"), np.full((9, 9), 7, np.uint8))
+    tunnelrig("detect", tmp_path, "--out", tmp_path)
+    assert np.asarray(Image.open(tmp_path / "a.png")).tolist() == [[0] * 9] * 9
+    assert gather([tmp_path], tmp_path) == {tmp_path / "a.JPG": tmp_path / "a.png"}
+    with pytest.raises(InputError, match="would overwrite"):
+        gather([tmp_path / "a.png"], tmp_path)
+
+
+def test_every_way_to_save_and_name_an_image_gives_its_own_copy_of_one_mask(tmp_path):
+    grey = cracked(200, 300)[0]
+    image, turned, exif = Image.fromarray(grey), Image.fromarray(np.rot90(grey)), Image.Exif()
+    exif[0x0112] = 6
+    saved = {
+        "in/a.png": image,
+        "in/A.PNG": image.convert("RGBA"),
+        "in/a.tif": Image.fromarray(grey.astype(np.uint16) << 4),
+        "in/sub/a.png": Image.fromarray(grey.astype(np.uint16) * 257),
+        "in/隧道 1.png": image.convert("P"),
+        os.fsdecode(b"in/\xcb\xed.bmp"): image.convert("RGB"),
+        os.fsdecode(b"in/\xb5\xc0.png"): turned,
+    }
+    (tmp_path / "in/sub").mkdir(parents=True)
+    for name, each in saved.items():
+        each.save(tmp_path / name, **({"exif": exif} if each is turned else {}))
+    tunnelrig("detect", tmp_path / "in", "--out", tmp_path / "out")
+    masks = [path.read_bytes() for path in (tmp_path / "out").glob("*.png")]
+    assert (len(masks), len(set(masks))) == (len(saved), 1)
+    assert len({each["mask"].casefold() for each in detections(tmp_path / "out")}) == len(saved)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from calibration.errors import InputError
 from pipeline.importing.listing import read_listing
 from rig.run.reader import Run
 from tests.command import refusal, rows, summary, tunnelrig
@@ -25,6 +26,7 @@ def listed(folder, text, encoding="utf-8"):
         "Night survey, line 4\n\n File ; CAMERA ; Chainage \nB.PNG;left;1001,250\n;;\n.\\a.png;Left;1000,5\n",
         'chainage,file,camera,note\n"1,001.25",b.png,left,"wet, dirty"\n1k000.5m,a.png,left\n',
         "file\tcamera\tchainage\na.png\tleft\t1.0005 km\nb.png\tleft\tk1 + 001,25\n",
+        "file\tcamera\tchainage\nD:\\night 2\\A.png\tleft\t1000,5\n/mnt/b.png\tleft\t1001,250\n",
     ],
 )
 def test_a_listing_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
@@ -48,6 +50,35 @@ def test_a_listing_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
 def test_a_bad_listing_is_refused_by_line_and_leaves_no_run(tmp_path, text, message):
     assert message in refusal("import", listed(tmp_path, text), "--mm-per-px", 1, "--out", tmp_path / "out" / "run")
     assert not list(tmp_path.glob("out/*"))
+
+
+def test_names_from_windows_find_their_files_or_say_why_not(tmp_path):
+    (tmp_path / "Left").mkdir()
+    for name in ("Left/a.png", "a.png"):
+        (tmp_path / name).touch()
+    (tmp_path / "FRAMES.CSV").write_text("file,camera,chainage\nLEFT\\A.PNG,l,1\nE:\\x\\left\\a.png,l,2")
+    assert [item.image for item in read_listing(tmp_path)] == [tmp_path / "Left/a.png"] * 2
+    (tmp_path / "FRAMES.CSV").write_text("file,camera,chainage\nE:\\top\\a.png,t,1\nE:\\right\\a.png,r,1")
+    with pytest.raises(InputError, match=r"line 3: .*a.png could be E:.top.a.png or E:.right.a.png"):
+        read_listing(tmp_path)
+
+
+def test_one_cameras_dark_and_bright_frames_are_scaled_alike(tmp_path):
+    listed(tmp_path, CLEAN + "a.png,covered,K1+000.5\n")
+    for name, value in (("a.png", 160), ("b.png", 3200)):
+        cv2.imwrite(str(tmp_path / name), np.full((20, 30), value, np.uint16))
+
+    def levels(out, *options):
+        said = tunnelrig("import", tmp_path, "--mm-per-px", 1, "--out", tmp_path / out, *options).stdout
+        run = Run(tmp_path / out)
+        frames = (run.find(*each) for each in ((0, 0), (1, 0), (1, 1)))
+        return [run.read(each, np.empty(600, np.uint8)).max() for each in frames], said
+
+    judged, said = levels("judged")
+    assert judged[1:] == [10, 200]
+    assert "of left were read as 12-bit" in said
+    assert levels("told", "--bits", 12)[0] == [10, 10, 200]
+    assert "10 bits can't hold" in refusal("import", tmp_path, "--mm-per-px", 1, "--out", tmp_path / "x", "--bits", 10)
 
 
 def test_images_that_are_not_the_rigs_are_refused(tmp_path):
