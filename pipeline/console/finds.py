@@ -76,9 +76,7 @@ def close_up(defect: Defect) -> Find:
     """A fine crack shows only near full size, so that is of the middle of its longest line."""
     row = defect.row
     if is_traced(row):
-        line = max(defect.lines, key=len)
-        (a, b), (c, d) = line[(len(line) - 1) // 2], line[len(line) // 2]
-        return Find(row, (a + c) / 2, (b + d) / 2, _CLOSE_UP_M)
+        return Find(row, *defect.middle, _CLOSE_UP_M)
     along, round_m = (row.chainage_start_m + row.chainage_end_m) / 2, (row.round_start_m + row.round_end_m) / 2
     longest_m = max(row.chainage_end_m - row.chainage_start_m, row.round_end_m - row.round_start_m)
     return Find(row, along, round_m, min(max(1.6 * longest_m, _CLOSE_UP_M), 1.2))

@@ -89,6 +89,13 @@ class Defect(msgspec.Struct, frozen=True):
     row: Row
     lines: list[Line]
 
+    @property
+    def middle(self) -> tuple[float, float]:
+        """Of its longest line."""
+        line = max(self.lines, key=len)
+        (a, b), (c, d) = line[(len(line) - 1) // 2], line[len(line) // 2]
+        return (a + c) / 2, (b + d) / 2
+
 
 class Undrawn(msgspec.Struct, frozen=True):
     """A stored defect, read without its lines."""
@@ -117,9 +124,11 @@ class Entry(msgspec.Struct, frozen=True, array_like=True):
 
     @staticmethod
     def of(defect: Defect, is_fresh: bool) -> "Entry":
-        line = max(defect.lines, key=len, default=[])
-        middle = line[(len(line) - 1) // 2 : len(line) // 2 + 1]
-        return Entry(Defect(defect.row, [middle]), is_fresh, msgspec.json.encode(defect).decode())
+        return Entry(
+            Defect(defect.row, [[defect.middle]] if defect.lines else []),
+            is_fresh,
+            msgspec.json.encode(defect).decode(),
+        )
 
 
 class Revised(Event, frozen=True):

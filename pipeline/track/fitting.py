@@ -109,9 +109,10 @@ class Fit:
         adjusted, manifest, fits = self.adjusted, self._manifest, self._marker_fits(survey)
         outcomes = zip(adjusted.missing_m.tolist(), adjusted.settled.tolist(), strict=True)
         at_breaks = {slip.first: outcome for slip, outcome in zip(self._breaks, outcomes, strict=True)}
-        every = sorted(
-            self._progress.slips + [s for s in self._breaks if s.witness == "markers"], key=lambda s: s.first
-        )
+        jumps = [slip for slip in self._breaks if slip.witness == "markers"]
+        # Where the markers have put distance on, it is no longer true that the wheel is kept.
+        seen = [s for s in self._progress.slips if s.added_m or s.gap or not any(s.meets(jump) for jump in jumps)]
+        every = sorted(seen + jumps, key=lambda slip: slip.first)
         slips = (findings.of_slip(slip, at_breaks[slip.first] if slip.gap else (0, True), survey) for slip in every)
         scaled = adjusted.used.sum() > 1 or self._ruler() is not None
         said = [*filter(None, slips), *self._markers.findings, *findings.of_markers(fits), *self._numbering.findings]

@@ -41,6 +41,9 @@ class Slip(msgspec.Struct, frozen=True):
     silent: bool  # on some step the vehicle moved, and the wheel counted nothing
     gap: Break | None = None
 
+    def meets(self, other: "Slip") -> bool:
+        return self.first <= other.last and other.first <= self.last
+
 
 class Progress:
     """`ahead_m` is the vehicle's distance at each trigger, on the wheel's scale, with each of `slips` made good."""

@@ -81,3 +81,20 @@ def test_rolling_on_holds_few_frames_and_recalls_none(direction):
     frames = sightings(stops_m.tolist(), seed=5, cracks_per_m=2)
     _, most, recalled = bit_by_bit(frames, kept_frames=16, every=4, manifest=replace(MANIFEST, direction=direction))
     assert (recalled, most < 40 < len(frames) / 4) == (0, True)
+
+
+def test_letting_frames_go_changes_nothing_where_ends_keep_changing_partners():
+    frames = sightings(
+        [0.82, 0.67, 3.71, 3.79, 2.36, 0.14, 3.7, 2.94, 1.92, 2.92, 1.84, 0.23], seed=161, cracks_per_m=15, cameras=1
+    )
+    shuffled = [frames[index] for index in [9, 7, 0, 11, 4, 10, 2, 3, 6, 8, 1, 5]]
+    assert bit_by_bit(shuffled, kept_frames=50, every=2)[0] == at_once(frames)
+
+
+def test_a_trunk_loses_a_branch_that_a_later_frame_shows_turning_away():
+    def frame(number, *lines):
+        return Located(number, 0, 0.002, [Piece([len(line)], 0.99) for line in lines], np.concatenate(lines).tobytes())
+
+    frames = [frame(0, [(0, 0), (0.5, 0)], [(0.1, 0.3), (0.3, 0.04)]), frame(1, [(0.2, 0.17), (0.3, 0.04), (0.5, 0.1)])]
+    assert (len(at_once(frames[:1])), len(at_once(frames))) == (1, 2)
+    assert bit_by_bit(frames, kept_frames=0)[0] == at_once(frames)
