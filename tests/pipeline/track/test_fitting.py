@@ -273,3 +273,9 @@ def test_an_imported_run_stays_where_it_was_listed_with_no_claim_of_accuracy():
     seen = [(frame, Landmarks(marks.joints_px)) for frame, marks in run.landmarks()]
     survey, _ = run.fit(seen=seen, origin="imported")
     assert (any(survey.track.offsets_m), survey.error_m(START_M)) == (False, None)
+
+
+def test_distance_that_markers_put_on_is_not_also_reported_as_left_to_the_wheel():
+    run = MadeUp(101, markers_every_m=20, slip=[slip(50, 4, 100)])
+    survey, report = run.fit(seen=[(frame, Landmarks(marks.joints_px)) for frame, marks in run.landmarks()])
+    assert (run.worst_m(survey) < 0.03, kinds(report)) == (True, ["dead_encoder"])
