@@ -50,7 +50,6 @@ class Tally:
         self.written_bytes = 0
         self.cameras = [CameraTally() for _ in manifest.config.cameras]
         self.rates: list[RateLimit] = []
-        self.rows: set[str] = set()
         self.row_count = 0
         self.finds = Finds(manifest.grades)
         self.backends: set[str] = set()

@@ -20,7 +20,7 @@ from pipeline.register.records import Defect, Observation, Revision, Row
 from pipeline.register.result import Result, Summary
 from rig.config import resolve_config
 from rig.events import Frame, Loss, Trigger
-from rig.run.account import gaps
+from rig.run.ledger import Setbacks
 from rig.run.manifest import Manifest, create_run
 from rig.run.records import Closed
 from rig.run.writer import FrameWriter, LogWriter
@@ -77,7 +77,7 @@ def made_up_result(folder, manifest, places_m, defects=(), faults=None, finished
         expected = len(triggers) * len(config.cameras)
         counts = (expected, expected - len(losses), len(losses), 0, len(analysed))
         if finished:
-            result.summarise(Summary(*counts, 0, "none", "made up", gaps(losses, manifest), [], []))
+            result.summarise(Summary(*counts, 0, "none", "made up", Setbacks(losses).gaps(manifest), [], []))
         write_all(result)
     return folder / "result"
 

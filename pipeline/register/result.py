@@ -192,9 +192,6 @@ class Result:
             decode(text) for (text,) in self.database.execute(f"SELECT defect FROM {table} ORDER BY chainage_m, id")
         )
 
-    def names(self) -> set[str]:
-        return {name for (name,) in self.database.execute("SELECT id FROM defects")}
-
     def row_count(self) -> int:
         return int(self.database.execute("SELECT count(*) FROM defects").fetchone()[0])
 

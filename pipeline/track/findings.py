@@ -44,6 +44,13 @@ def of_slip(slip: Slip, outcome: tuple[float, bool], survey: Survey) -> Finding 
     return Finding("slip", f"Slip {text}", *ends, moved_m)
 
 
+def of_break(first: int, survey: Survey) -> Finding:
+    """The run was continued after a restart, from that trigger."""
+    end_m, start_m = (round(float(survey.places_m[number]), 3) for number in (first - 1, first))
+    text = f"The run broke off at {survey.write(end_m)}, and was continued at {survey.write(start_m)}."
+    return Finding("break", text, min(end_m, start_m), max(end_m, start_m))
+
+
 def of_markers(fits: list[MarkerFit]) -> list[Finding]:
     """The first is the start."""
     findings = []

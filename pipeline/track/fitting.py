@@ -112,10 +112,11 @@ class Fit:
         jumps = [slip for slip in self._breaks if slip.witness == "markers"]
         # Where the markers have put distance on, it is no longer true that the wheel is kept.
         seen = [s for s in self._progress.slips if s.added_m or s.gap or not any(s.meets(jump) for jump in jumps)]
-        every = sorted(seen + jumps, key=lambda slip: slip.first)
+        every = sorted((slip for slip in seen + jumps if not self._spans_restart(slip)), key=lambda slip: slip.first)
         slips = (findings.of_slip(slip, at_breaks[slip.first] if slip.gap else (0, True), survey) for slip in every)
         scaled = adjusted.used.sum() > 1 or self._ruler() is not None
-        said = [*filter(None, slips), *self._markers.findings, *findings.of_markers(fits), *self._numbering.findings]
+        said = [*(findings.of_break(first, survey) for first in self._markers.restarts), *filter(None, slips)]
+        said += [*self._markers.findings, *findings.of_markers(fits), *self._numbering.findings]
         wheel_mm = None
         if manifest.origin != "imported":
             wheel_mm = round(manifest.config.wheel.diameter_mm * (1 + float(adjusted.scale)), 3) if scaled else None
@@ -133,11 +134,16 @@ class Fit:
 
     def in_doubt(self) -> list[tuple[int, int]]:
         """The first and last steps of each stretch whose length the wheel and the images don't give."""
-        return [(slip.first, slip.last) for slip in self._breaks if slip.gap and not slip.gap.timed]
+        doubtful = [(slip.first, slip.last) for slip in self._breaks if slip.gap and not slip.gap.timed]
+        return doubtful + [(first, first) for first in self._markers.restarts]
 
     @property
     def _start_m(self) -> float:
         return self._manifest.start.metres
+
+    def _spans_restart(self, slip: Slip) -> bool:
+        """Then it is no slip: the wheel didn't measure that step."""
+        return any(slip.first <= first <= slip.last for first in self._markers.restarts)
 
     def _find_jumps(self) -> None:
         """Markers that agree with each other, and not with those before, show a slip that nothing else saw."""
@@ -165,7 +171,7 @@ class Fit:
         # The controller says when a count is an estimate, as after it has restarted.
         estimated = np.diff((self._triggers.column("count_slack") * wheel.m_per_count) ** 2 / 3, prepend=0)
         slack += estimated.clip(0) * ~self._progress.checked
-        for slip in self._progress.slips:
+        for slip in (each for each in self._progress.slips if each.added_m or not self._spans_restart(each)):
             error_m = math.hypot(_MEASURED_SLIP * slip.seen_m, _JOINT_M) if slip.added_m else slip.seen_m
             slack[slip.first : slip.last + 1] += error_m**2 / (slip.last - slip.first + 1)
         doubts = [Doubt(s.first, s.gap.shares, s.gap.doubt_m, s.gap.ring_m) for s in breaks if s.gap]

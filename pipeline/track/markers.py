@@ -14,6 +14,7 @@ from pipeline.track.records import Finding, ListedMarker
 from rig.events import Marker
 from rig.run.ledger import Triggers
 from rig.run.manifest import Manifest
+from rig.run.records import Continued
 
 _ALIGNED_M = 0.01  # how well the cameras can be stopped at a marker
 _REACTION_S = 0.15
@@ -51,7 +52,10 @@ def ring_number(text: str) -> int | None:
 
 
 class Markers:
-    """`rings` were typed as the vehicle passed them. Text that isn't a chainage is a note, and is left alone."""
+    """`rings` were typed as the vehicle passed them. Text that isn't a chainage is a note, and is left alone.
+
+    `restarts` are the first triggers of the legs that were added after a break.
+    """
 
     def __init__(
         self, manifest: Manifest, triggers: Triggers, typed: Sequence[Marker], listed: Sequence[ListedMarker]
@@ -59,6 +63,7 @@ class Markers:
         self.surveyed: list[Surveyed] = []
         self.rings: list[tuple[int, Passing]] = []
         self.findings: list[Finding] = []
+        self.restarts = sorted({m.first for m in typed if isinstance(m, Continued) and 0 < m.first < len(triggers)})
         self._triggers, self._m_per_count = triggers, manifest.config.wheel.m_per_count
         self._times_ns = np.maximum.accumulate(triggers.column("time_ns"))
         named = {compact(each.given): each.chainage for each in listed if each.by == "marker"}
@@ -87,6 +92,9 @@ class Markers:
         """After backing up, the same count comes twice, so the time says which trigger it follows."""
         number = max(int(np.searchsorted(self._times_ns, marker.time_ns, "right")) - 1, 0)
         last = self._triggers[number]
+        # A leg starts from a standstill, and the step across a break is none that the wheel rolled.
+        if isinstance(marker, Continued) or number + 1 in self.restarts:
+            return Passing(number, (marker.count - last.count) * self._m_per_count, _ALIGNED_M, rolled=False)
         until = self._triggers[number + 1] if number + 1 < len(self._triggers) else marker
         speed_m_s = (until.count - last.count) * self._m_per_count / max((until.time_ns - last.time_ns) / 1e9, 0.01)
         error_m = math.hypot(_ALIGNED_M, speed_m_s * _REACTION_S)

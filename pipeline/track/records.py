@@ -32,7 +32,7 @@ class Corrections(msgspec.Struct, frozen=True):
 class Finding(msgspec.Struct, frozen=True):
     """`moved_m` is the distance that was added to the wheel's over that stretch."""
 
-    kind: Literal["slip", "dead_encoder", "unsure", "marker", "rings", "scale"]
+    kind: Literal["slip", "dead_encoder", "unsure", "marker", "rings", "scale", "break"]
     text: str
     chainage_start_m: float | None = None
     chainage_end_m: float | None = None

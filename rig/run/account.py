@@ -1,12 +1,9 @@
 """The frame account: triggers × cameras = frames recorded + frames lost."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 import msgspec
 from msgspec.structs import replace
-
-from rig.events import Flaw, Loss
-from rig.run.manifest import Manifest
 
 
 class Gap(msgspec.Struct, frozen=True):
@@ -27,26 +24,9 @@ class Gap(msgspec.Struct, frozen=True):
         return f"{self.camera}: {self.frames} frames from {self.chainage_start} to {self.chainage_end}: {self.cause}"
 
 
-def gaps(losses: Iterable[Loss | Flaw], manifest: Manifest) -> list[Gap]:
-    stretches: list[list[Loss | Flaw]] = []
-    follows = None
-    for loss in sorted(losses, key=lambda loss: (loss.camera, loss.trigger.number)):
-        if (loss.camera, loss.cause, loss.trigger.number) != follows:
-            stretches.append([])
-        stretches[-1].append(loss)
-        follows = (loss.camera, loss.cause, loss.trigger.number + 1)
-    return [_gap(stretch, manifest) for stretch in stretches]
-
-
 def gap_at(gap: Gap, places_m: Sequence[float], write: Callable[[float], str]) -> Gap:
     """The same frames, with their triggers at those places."""
     start_m, end_m = round(min(places_m), 3), round(max(places_m), 3)
     return replace(
         gap, chainage_start=write(start_m), chainage_end=write(end_m), chainage_start_m=start_m, chainage_end_m=end_m
     )
-
-
-def _gap(losses: list[Loss | Flaw], manifest: Manifest) -> Gap:
-    first = losses[0]
-    gap = Gap(manifest.config.cameras[first.camera].name, first.cause, len(losses), first.trigger.number, "", "", 0, 0)
-    return gap_at(gap, [manifest.metres(loss.trigger.count) for loss in losses], manifest.start.notation.write)

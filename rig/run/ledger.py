@@ -10,14 +10,11 @@ from typing import Generic, Self, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration.errors import InputError
 from rig.events import Flaw, Loss, Trigger
 from rig.run.account import Gap, gap_at
 from rig.run.manifest import Manifest
 
 T = TypeVar("T", bound=Hashable)
-
-MOST_TRIGGERS = 10_000_000
 
 _FIELDS = len(Trigger.__struct_fields__) - 1  # its number is its place
 
@@ -82,7 +79,7 @@ class Triggers(Sequence[Trigger]):
             self.add(trigger)
 
     def add(self, trigger: Trigger) -> None:
-        number = checked(trigger).number
+        number = trigger.number
         self.lengthen(number + 1)
         row = trigger.count, trigger.time_ns, trigger.count_slack, trigger.slack_ns
         self._table[number * _FIELDS : (number + 1) * _FIELDS] = array("q", row)
@@ -91,7 +88,6 @@ class Triggers(Sequence[Trigger]):
 
     def lengthen(self, total: int) -> None:
         if (more := total - len(self)) > 0:
-            checked(Trigger(total - 1, 0, 0))
             self._is_filled = False
             self._table.frombytes(bytes(more * _FIELDS * self._table.itemsize))
             self._known += bytes(more)
@@ -139,10 +135,11 @@ class Triggers(Sequence[Trigger]):
 class Setbacks:
     """Frames that were lost, or that were poor, in any order. `causes` is by camera and then by trigger number."""
 
-    def __init__(self) -> None:
+    def __init__(self, setbacks: Iterable[Loss | Flaw] = ()) -> None:
         self.causes: defaultdict[int, Labels[str]] = defaultdict(Labels)
         self._counts = Column()
         self._frames = 0
+        self += setbacks
 
     def add(self, setback: Loss | Flaw) -> None:
         causes = self.causes[setback.camera]
@@ -170,14 +167,3 @@ class Setbacks:
                 ends_m = [manifest.metres(min(counts)), manifest.metres(max(counts))]
                 found.append(gap_at(gap, ends_m, manifest.start.notation.write))
         return found
-
-
-def checked(trigger: Trigger) -> Trigger:
-    """Its checksum was right, so a record that fails this was written by something else."""
-    largest = max(abs(trigger.count), abs(trigger.time_ns), abs(trigger.count_slack), abs(trigger.slack_ns))
-    if not 0 <= trigger.number < MOST_TRIGGERS or largest >= 2**63:
-        raise InputError(
-            f"The run's trigger {trigger.number} is out of range: a run holds {MOST_TRIGGERS:,} triggers, "
-            "with counts and times of 64 bits. Check what wrote it."
-        )
-    return trigger

@@ -8,13 +8,14 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from zlib_ng.zlib_ng import crc32
 
 from rig.devices import Pixels
 from rig.events import Flaw, Frame, Loss, Stray, Trigger
 from rig.run import codecs
 from rig.run.layout import EVENTS, camera_stream, segment_paths
-from rig.run.ledger import Labels, Setbacks, Triggers, checked
+from rig.run.ledger import Labels, Setbacks, Triggers
 from rig.run.manifest import read_manifest
 from rig.run.records import Closed, Envelope, Record
 from rig.run.segments import SegmentScan
@@ -68,7 +69,7 @@ class Frames(Mapping[int, StoredFrame]):
     def catch_up(self) -> None:
         for path, envelope in self._stream.unread():
             if stored := self._stored(path, envelope):
-                self._paths.add(checked(stored.frame.trigger).number, path)
+                self._paths.add(stored.frame.trigger.number, path)
 
     def __getitem__(self, number: int) -> StoredFrame:
         scan, held = self._opened(self._paths[number])
@@ -110,7 +111,7 @@ class Log:
             if isinstance(event, Trigger):
                 self.triggers.add(event)
             elif isinstance(event, Loss | Flaw):
-                if not self.triggers.knows(checked(event.trigger).number):
+                if not self.triggers.knows(event.trigger.number):
                     self.triggers.add(event.trigger)
                 (self.lost if isinstance(event, Loss) else self.poor).add(event)
             elif not isinstance(event, Stray):
@@ -152,9 +153,10 @@ class Run:
     def find(self, camera: int, trigger: int) -> StoredFrame | None:
         return self._frames[camera].get(trigger) or self.frames(camera).get(trigger)
 
-    def read(self, stored: StoredFrame, into: Pixels) -> Pixels | None:
-        """The frame, decoded into the start of the flat array `into`; None if it is damaged."""
+    def read(self, stored: StoredFrame, into: Pixels | None = None) -> Pixels | None:
+        """The frame, decoded into the start of the flat array `into` if there is one; None if it is damaged."""
         height, width = stored.frame.height, stored.frame.width
+        into = np.empty(height * width, np.uint8) if into is None else into
         image, payload = into[: height * width].reshape(height, width), stored.payload()
         codec = self.manifest.config.recording.codec
         return image if payload is not None and codecs.decode(payload, codec, image) else None

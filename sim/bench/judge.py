@@ -58,7 +58,7 @@ class Judge:
                 least, most = ranges.get(name, ranges.get("any", (0, 0)))
                 if not least <= counts[name] <= most:
                     yield f"{name} has {counts[name]} {word} frames, where {least} to {most} were expected"
-        alarms = [event for event in self._run.events if isinstance(event, Alarm)]
+        alarms = [event for event in self._run.log.notes if isinstance(event, Alarm)]
         for patterns, active, verb in ((expect.alarms, True, "raised"), (expect.cleared, False, "cleared")):
             for pattern in patterns:
                 if not any(_matches(alarm, pattern) and alarm.active == active for alarm in alarms):

@@ -1,6 +1,7 @@
 """What the bench's cameras serve: a few frames each, in turn, as their lenses and flashes would give them."""
 
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -82,8 +83,8 @@ def _rendered(optics: Optics, tunnel: Tunnel, count: int) -> list[Pixels]:
 
 def _recorded(path: Path, index: int, optics: Optics, count: int) -> list[Pixels]:
     run = Run(path)
-    stored = list(run.frames(index % len(run.cameras)).values())[:count]
-    images = [run.read(each, np.empty(each.frame.width * each.frame.height, np.uint8)) for each in stored]
+    stored = islice(run.frames(index % len(run.cameras)).values(), count)
+    images = [run.read(each) for each in stored]
     if not (whole := [image for image in images if image is not None]):
         raise InputError(f"{path} has no whole frame for camera {index + 1}. Give another run.")
     # Cropped or mirrored out to the camera's size, and never scaled.

@@ -36,6 +36,8 @@ def test_both_legs_are_placed_rightly_wherever_the_vehicle_went_meanwhile(moved_
     assert run.worst_m(survey) < 0.03
     assert run.wrong_rings(survey) == 0
     assert all(marker.used for marker in report.markers)
+    assert [finding.kind for finding in report.findings] == ["break"]
+    assert report.worst_error_m < 0.1
 
 
 def test_the_first_legs_error_is_not_carried_into_the_second():

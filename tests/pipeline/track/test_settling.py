@@ -20,7 +20,7 @@ from pipeline.track.settling import settle
 from pipeline.track.survey import Survey
 from rig.calibration_file import read_calibration
 from rig.events import Loss
-from rig.run.account import gaps
+from rig.run.ledger import Setbacks
 from rig.run.manifest import create_run
 from rig.run.records import Closed
 from rig.run.writer import LogWriter
@@ -45,7 +45,7 @@ def made_up(folder, run):
             inside = ((pixels >= 0) & (pixels <= (511, 271))).all(axis=1)
             paths += [list(map(tuple, pixels[span].round().astype(int).tolist())) for span in spans(inside)]
         result.observe(Observation(frame, Findings([Crack([path], 0.99) for path in paths], []), landmarks))
-    lost = gaps([Loss(0, run.triggers[-1], "a test")], run.manifest)
+    lost = Setbacks([Loss(0, run.triggers[-1], "a test")]).gaps(run.manifest)
     return result, Summary(0, 0, 0, 0, 0, 0, "none", "made up", lost, [], [])
 
 

@@ -3,9 +3,7 @@ import tracemalloc
 from contextlib import closing
 
 import numpy as np
-import pytest
 
-from calibration.errors import InputError
 from rig.events import Frame, Loss, Trigger
 from rig.run.ledger import Setbacks, Triggers
 from rig.run.manifest import create_run
@@ -24,19 +22,12 @@ def test_an_unknown_trigger_takes_its_predecessors_place_until_it_is_known():
     assert triggers[:2] == [Trigger(0, 0, 0), Trigger(1, 10, 1, 7, 7)]
 
 
-@pytest.mark.parametrize("trigger", [Trigger(10**12, 0, 0), Trigger(-1, 0, 0), Trigger(1, 2**70, 0)])
-def test_a_trigger_that_no_rig_could_give_is_refused(trigger):
-    with pytest.raises(InputError, match="out of range"):
-        Triggers([trigger])
-
-
 def test_losses_in_any_order_make_the_same_gaps():
     manifest = made_up_manifest()
     causes = {(0, 3): "a", (0, 4): "a", (0, 5): "b", (0, 7): "b", (1, 4): "a", (1, 5): "a", (1, 6): "a"}
     counts = [manifest.config.wheel.counts(at_m) for at_m in (0, 1, 2, 3, 4, 2, 3, 4)]
     losses = [Loss(camera, Trigger(number, counts[number], 0), cause) for (camera, number), cause in causes.items()]
-    lost = Setbacks()
-    lost += random.Random(0).sample(losses * 2, 14)
+    lost = Setbacks(random.Random(0).sample(losses * 2, 14))
     assert len(lost) == 7
     assert list(map(str, lost.gaps(manifest))) == [
         "cam1: 2 frames from K12+303.000 to K12+304.000: a",
