@@ -20,7 +20,7 @@ from pipeline.track.survey import Survey
 
 _REVISE_S = 0.5  # a crack is measured again once for all the frames that added to it meanwhile
 _REVISING_SHARE = 0.01  # of the time goes on measuring again, however dense the cracks are
-_COUNTING_SHARE = 0.005  # and on counting the rings again, however long the run gets
+_COUNTING_SHARE = 0.01  # and on counting the rings again
 
 
 class Merge(Stage):

@@ -1,7 +1,9 @@
 """Gathers the rings that are known, wherever they were given, and numbers the rest from them."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +20,7 @@ from rig.run.manifest import Manifest
 
 ENTERED_M = 0.1  # a run that starts at a joint starts in the ring that it enters
 _AHEAD_M = 25.0  # during a run, how far past the latest frame the rings are numbered
-_BLOCK = 256  # triggers
+_BLOCK, _BLOCKS_KEPT = 128, 16  # triggers in a block, and the fewest blocks whose rings are numbered during a run
 
 
 class Numbering:
@@ -57,31 +59,57 @@ class Numbering:
             return None
 
 
+class _Block(NamedTuple):
+    """The joints that some triggers' frames show, and the two ends of where those triggers were."""
+
+    number: int
+    joints_m: Points
+    ends_m: tuple[float, float]
+
+
 class RingCounter:
-    """Counts the rings by the wheel alone, again and again during a run. It reads only the latest frames each time."""
+    """Counts the rings by the wheel alone, again and again during a run.
+
+    So that this costs no more as the run gets longer, it covers only the latest blocks, and carries a number along.
+    """
 
     def __init__(self, manifest: Manifest) -> None:
         self._survey = Survey(manifest)
-        self._joints_m: list[Points] = []  # by block of triggers
-        self._ends_m = [manifest.start.metres] * 2
+        self._blocks: list[_Block] = []
+        self._carried: list[tuple[int, float]] = []
 
     def track(self, seen_from: Callable[[int], Iterable[tuple[Frame, Landmarks]]]) -> Track:
         """`seen_from` gives the frames from a trigger on, in order."""
+        del self._blocks[-2:]  # frames are stored a little out of order
+        first = (self._blocks[-1].number + 1) * _BLOCK if self._blocks else 0
+        for number, pairs in groupby(seen_from(first), lambda each: each[0].trigger.number // _BLOCK):
+            if len(self._blocks) >= 2 * _BLOCKS_KEPT:
+                self._carry()
+            self._blocks.append(self._block(number, list(pairs)))
+        return self._counted()
+
+    def _carry(self) -> None:
+        track = self._counted()
+        del self._blocks[:-_BLOCKS_KEPT]
+        # One at each end of the blocks that are settled, as a station between them breaks the count.
+        rings = (bisect_right(track.joints_m, sum(self._blocks[at].ends_m) / 2) - 1 for at in (0, -3))
+        self._carried = [
+            (number, (track.joints_m[at] + track.joints_m[at + 1]) / 2)
+            for at in rings
+            if 0 <= at < len(track.rings) and (number := track.rings[at]) is not None
+        ]
+
+    def _counted(self) -> Track:
         manifest = self._survey.manifest
-        del self._joints_m[-2:]  # frames are stored a little out of order
-        for block, pairs in groupby(
-            seen_from(len(self._joints_m) * _BLOCK), lambda each: each[0].trigger.number // _BLOCK
-        ):
-            self._joints_m += [np.empty(0)] * (block - len(self._joints_m))
-            self._joints_m.append(self._placed(list(pairs)))
+        ends_m = [at_m for block in self._blocks for at_m in block.ends_m] or [manifest.start.metres]
         behind_m, ahead_m = (_AHEAD_M / 10, _AHEAD_M)[:: manifest.sign]
-        span_m = self._ends_m[0] - behind_m, self._ends_m[1] + ahead_m
-        lining = Lining(np.concatenate([np.empty(0), *self._joints_m]), manifest.config.tunnel.ring_m, span_m)
-        numbers = Numbering(lining, Corrections(manifest), manifest.start.metres).numbers
+        seen_m = np.concatenate([np.empty(0), *(block.joints_m for block in self._blocks)])
+        lining = Lining(seen_m, manifest.config.tunnel.ring_m, (min(ends_m) - behind_m, max(ends_m) + ahead_m))
+        numbers = Numbering(lining, Corrections(manifest), manifest.start.metres, self._carried).numbers
         return Track(joints_m=lining.joints_m, rings=numbers)
 
-    def _placed(self, seen: list[tuple[Frame, Landmarks]]) -> Points:
+    def _block(self, number: int, seen: list[tuple[Frame, Landmarks]]) -> _Block:
         places_m = {frame.trigger.number: self._survey.metres(frame.trigger) for frame, _ in seen}
-        self._ends_m = [pick(*self._ends_m, *places_m.values()) for pick in (min, max)]
         joints = sight(seen, self._survey)
-        return np.add(joints.ahead_m * self._survey.manifest.sign, [places_m[n] for n in joints.triggers.tolist()])
+        seen_m = np.add(joints.ahead_m * self._survey.manifest.sign, [places_m[n] for n in joints.triggers.tolist()])
+        return _Block(number, seen_m, (min(places_m.values()), max(places_m.values())))

@@ -24,7 +24,7 @@ class Sample(NamedTuple):
     cpu_s: float
 
 
-def metered(*arguments, every_s=0.05):
+def metered(*arguments, every_s=0.05, statuses=(0,)):
     """Its output, and the samples by process. A worker goes by its title, and the one that runs the job is `main`."""
     samples, began = defaultdict(list), time.monotonic()
     with tempfile.TemporaryFile("w+") as output:
@@ -40,7 +40,7 @@ def metered(*arguments, every_s=0.05):
                 os.killpg(process.pid, signal.SIGINT)
         output.seek(0)
         said = output.read()
-    assert process.returncode == 0, said
+    assert process.returncode in statuses, said
     return said, samples
 
 

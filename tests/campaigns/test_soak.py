@@ -1,6 +1,5 @@
 """Three hours' worth of triggers at 20 km/h, through the real drivers on the bench, with analysis on."""
 
-import json
 
 import numpy as np
 import pytest
@@ -46,14 +45,17 @@ def night(tmp_path_factory):
     folder = tmp_path_factory.mktemp("soak")
     (scenario := folder / "night.toml").write_text(SCENARIO)
     frames = endless_run(folder / "frames", range(PERIOD), cameras=1)
-    said, samples = metered("hil", scenario, "--frames", frames, "--out", folder / "out", every_s=1)
+    said, samples = metered("hil", scenario, "--frames", frames, "--out", folder / "out", every_s=1, statuses=(0, 1))
     print(said)
-    (folder / "samples.json").write_text(json.dumps(samples))
-    return folder / "out" / "night" / "result", samples
+    return folder / "out" / "night" / "result", samples, said
+
+
+def test_the_bench_passes(night):
+    """It checks each frame against the one that it served, the summary against the run, and that few were lost."""
+    assert "1 passed, 0 failed" in night[2]
 
 
 def test_the_account_balances_and_every_frame_is_analysed(night):
-    """The bench has checked each frame against the one that it served, and the summary against the run."""
     account = summary(night[0])
     print({key: value for key, value in account.items() if key.startswith("frames")})
     assert account["frames_expected"] == account["frames_recorded"] + sum(gap["frames"] for gap in account["gaps"])

@@ -97,11 +97,16 @@ def test_working_on_a_few_points_at_a_time_changes_no_row(tmp_path, monkeypatch)
     assert (settle(result, summary), list(result.defects())) == whole
 
 
-def test_rings_are_counted_during_a_run_from_only_its_latest_frames(monkeypatch):
+@pytest.mark.parametrize("direction", ["increasing", "decreasing"])
+@pytest.mark.parametrize("counts_at", [(0, 10, 100, 190, 250, 300), ()], ids=["as it goes", "after a restart"])
+def test_rings_are_counted_during_a_run_from_only_its_latest_frames(monkeypatch, direction, counts_at):
     monkeypatch.setattr("pipeline.track.numbering._BLOCK", 8)
-    run, asked = MadeUp(60.1), []
+    monkeypatch.setattr("pipeline.track.numbering._BLOCKS_KEPT", 3)
+    run = MadeUp(90.1, direction=direction)
     seen, counter = sorted(run.landmarks(), key=lambda each: each[0].trigger.number), RingCounter(run.manifest)
-    for stored in (0, 10, 100, 190, len(seen)):
-        track = counter.track(lambda first, stored=stored: asked.append(first) or seen[3 * first : stored])
-    assert asked[-1] == 48
-    assert run.wrong_rings(Survey(run.manifest, replace(track, counts=[each.count for each in run.triggers]))) == 0
+    for stored in (*counts_at, len(seen)):
+        track = counter.track(lambda first, stored=stored: seen[3 * first : stored])
+    counted, fitted = Survey(run.manifest, track), run.fit(seen=seen)[0]
+    middles_m = START_M + run.manifest.sign * (run.joints_m[65:78] + 0.6)
+    assert [counted.ring(at_m) for at_m in middles_m] == [fitted.ring(at_m) for at_m in middles_m] != [None] * 13
+    assert counted.ring(run.true_m[40]) is None
