@@ -17,13 +17,15 @@ class JobError(Exception):
 
 
 def is_bad_input(error: BaseException) -> bool:
-    return isinstance(error, InputError | ModelInputError)
+    return isinstance(error, InputError | ModelInputError) or _is_bad_name(error)
 
 
 def describe(error: BaseException) -> str:
     """A line or two. TUNNELRIG_DEBUG=1 prints the traceback as well."""
     if os.environ.get("TUNNELRIG_DEBUG"):
         traceback.print_exception(error)
+    if _is_bad_name(error):
+        return "A run's or result's path has a name that isn't UTF-8, so it can't be stored. Rename that folder."
     if is_bad_input(error) or isinstance(error, JobError | DeviceError | BackendError):
         return str(error)
     # The second is how OpenCV says so.
@@ -38,3 +40,8 @@ def describe(error: BaseException) -> str:
         return f"The result can't be written: {error}. Check its disk, and replay the run."
     cause = str(error).strip().partition("\n")[0]
     return f"Unexpected {type(error).__name__}: {cause}. Set TUNNELRIG_DEBUG=1 to see where."
+
+
+def _is_bad_name(error: BaseException) -> bool:
+    """Python holds the bytes of such a name as surrogates, which JSON and SQLite refuse."""
+    return isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8"

@@ -1,6 +1,7 @@
 """A run, a result or a model from elsewhere reaches no file outside its folder, and runs no code."""
 
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -19,6 +20,7 @@ from models.manifest import SHIPPED, load_model
 from models.runtimes.cpu import compile_onnx
 from pipeline.register.result import Result
 from rig.run.manifest import read_manifest
+from tests.command import summary, tunnelrig
 
 SAMPLES = Path(__file__).with_name("samples") / "v1"
 SECRET = b"canary, 16 bytes"
@@ -85,6 +87,16 @@ def test_a_link_that_leads_out_is_refused(received, canary, name):
         {"model": lambda path: load_model(str(path)), "run": read_manifest, "result": Result.open}[kind](
             received / kind
         )
+
+
+def test_replay_opens_nothing_that_the_runs_configuration_names(received, tmp_path):
+    os.mkfifo(pipe := tmp_path / "maker.cti")  # whoever opens it waits for ever
+    manifest = json.loads((path := received / "run/manifest.json").read_text())
+    config = manifest["config"]
+    config["camera"][0]["producer"] = config["controller"]["port"] = config["analysis"]["model"] = str(pipe)
+    path.write_text(json.dumps(manifest))
+    tunnelrig("replay", received / "run", "--out", tmp_path / "result")
+    assert summary(tmp_path / "result")["frames_analysed"] == 3
 
 
 def test_a_runs_id_is_no_path(received):

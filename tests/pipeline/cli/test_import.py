@@ -1,4 +1,5 @@
 import json
+import os
 
 import cv2
 import numpy as np
@@ -79,6 +80,12 @@ def test_one_cameras_dark_and_bright_frames_are_scaled_alike(tmp_path):
     assert "of left were read as 12-bit" in said
     assert levels("told", "--bits", 12)[0] == [10, 10, 200]
     assert "10 bits can't hold" in refusal("import", tmp_path, "--mm-per-px", 1, "--out", tmp_path / "x", "--bits", 10)
+
+
+def test_a_run_whose_path_is_not_utf8_is_refused_analysis_with_the_fix(tmp_path):
+    run = tmp_path / os.fsdecode(b"\xcb\xed") / "run"
+    tunnelrig("import", listed(tmp_path, CLEAN), "--mm-per-px", 1, "--out", run)
+    assert "Rename that folder" in refusal("replay", run, "--out", tmp_path / "result")
 
 
 def test_images_that_are_not_the_rigs_are_refused(tmp_path):
