@@ -7,6 +7,10 @@ import sys
 import time
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from pipeline.cli import main
+
 COMMAND = Path(sys.executable).with_name("tunnelrig")
 
 SMALL_RIG = """
@@ -25,6 +29,13 @@ def tunnelrig(*arguments, status=0, **options):
     assert "Traceback" not in done.stderr
     assert "Unexpected" not in done.stderr
     return done
+
+
+def here(*arguments):
+    """In this process, which spares importing everything again."""
+    done = CliRunner().invoke(main.tunnelrig, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
 def refusal(*arguments, status=2):

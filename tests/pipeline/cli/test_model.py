@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from models.training.job import TrainingJob
-from tests.command import refusal, tunnelrig
+from tests.command import here, refusal, tunnelrig
 from tests.concrete import write_walls
 
 RECIPE = """
@@ -35,7 +35,7 @@ def recipe(folder, more=SMALL, steps=200, rate=0.01):
 
 
 def line_f1(walls, model, out):
-    tunnelrig("model", "evaluate", walls, "--model", model, "--out", out)
+    here("model", "evaluate", walls, "--model", model, "--out", out)
     return json.loads((out / "scores.json").read_text())["walls/val"]["line_f1"]
 
 
@@ -45,11 +45,11 @@ def test_training_resumes_learns_and_exports_int8_as_good_as_fp32(walls, tmp_pat
 
     with pytest.raises(KeyboardInterrupt):
         TrainingJob(recipe(tmp_path), [walls], tmp_path / "mine", None).run(interrupt)
-    tunnelrig("model", "train", tmp_path / "recipe.toml", "--data", walls.parent, "--out", tmp_path / "mine")
+    here("model", "train", tmp_path / "recipe.toml", "--data", walls.parent, "--out", tmp_path / "mine")
     progress = (tmp_path / "mine" / "progress.jsonl").read_text().splitlines()
     assert [json.loads(line)["step"] for line in progress] == [100, 200]
     assert cv2.imread(str(tmp_path / "mine" / "curves.png")).std() > 0
-    tunnelrig("model", "export", tmp_path / "mine", "--precision", "fp32", "--out", tmp_path / "fp32")
+    here("model", "export", tmp_path / "mine", "--precision", "fp32", "--out", tmp_path / "fp32")
     int8, fp32 = (line_f1(walls, tmp_path / name, tmp_path / "scores") for name in ("mine", "fp32"))
     assert int8 > 0.9
     assert int8 == pytest.approx(fp32, abs=0.01)
@@ -57,7 +57,7 @@ def test_training_resumes_learns_and_exports_int8_as_good_as_fp32(walls, tmp_pat
 
 def test_fine_tuning_starts_from_the_shipped_weights(walls, tmp_path):
     path = recipe(tmp_path, "", steps=2, rate=1e-5)
-    tunnelrig("model", "train", path, "--data", walls, "--from", "linenet", "--out", tmp_path / "mine")
+    here("model", "train", path, "--data", walls, "--from", "linenet", "--out", tmp_path / "mine")
     assert json.loads((tmp_path / "mine" / "manifest.json").read_text())["scores"]["walls/val"]["line_f1"] > 0.9
     arguments = ("--data", walls, "--from", "linenet", "--out", tmp_path / "other")
     assert "doesn't fit the recipe" in refusal("model", "train", recipe(tmp_path), *arguments)
@@ -65,16 +65,16 @@ def test_fine_tuning_starts_from_the_shipped_weights(walls, tmp_path):
 
 def test_pretraining_comes_first_unless_there_are_weights_to_start_from(walls, tmp_path):
     path = recipe(tmp_path, SMALL + "[pretraining]\nsteps = 100\nlearning_rate = 0.01\n", steps=2, rate=1e-6)
-    tunnelrig("model", "train", path, "--data", walls, "--out", tmp_path / "mine")
+    here("model", "train", path, "--data", walls, "--out", tmp_path / "mine")
     assert json.loads((tmp_path / "mine" / "manifest.json").read_text())["scores"]["walls/val"]["line_f1"] > 0.7
-    tunnelrig("model", "train", path, "--data", walls, "--from", tmp_path / "mine", "--out", tmp_path / "other")
+    here("model", "train", path, "--data", walls, "--from", tmp_path / "mine", "--out", tmp_path / "other")
     assert not (tmp_path / "other" / "pretraining").exists()
 
 
 def test_a_judge_is_trained_and_works_only_in_a_preset(walls, tmp_path):
     text = RECIPE.format(steps=30, rate=0.01).replace('"cracks"', '"verdicts"').replace("= 64", "= 128")
     (tmp_path / "recipe.toml").write_text(text + "width = 4\n")
-    tunnelrig("model", "train", tmp_path / "recipe.toml", "--data", walls, "--out", tmp_path / "mine")
+    here("model", "train", tmp_path / "recipe.toml", "--data", walls, "--out", tmp_path / "mine")
     (tmp_path / "preset.toml").write_text('cracks = ["linenet"]\njudge = "mine"\n')
     assert line_f1(walls, tmp_path / "preset.toml", tmp_path / "scores") > 0.9
     assert "Name both in a preset" in refusal("model", "evaluate", walls, "--model", tmp_path / "mine")

@@ -5,12 +5,10 @@ import tomllib
 from contextlib import closing
 
 import pytest
-from click.testing import CliRunner
 
 from calibration.errors import InputError
-from pipeline.cli import main
 from pipeline.register.result import Result
-from tests.command import refusal, rows, summary, tunnelrig
+from tests.command import here, refusal, rows, summary, tunnelrig
 
 RIG = "[all_cameras]\nwidth = 1024\nheight = 544\n[[camera]]\n[[camera]]\n"
 JOURNEY = """
@@ -25,13 +23,6 @@ camera = "cam1"
 at_m = 7
 length_m = 1
 """
-
-
-def here(*arguments):
-    """In this process, which spares importing everything again."""
-    done = CliRunner().invoke(main.tunnelrig, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout
 
 
 def written(path, text):

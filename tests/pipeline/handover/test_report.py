@@ -10,13 +10,11 @@ import numpy as np
 import openpyxl
 import pytest
 import typst
-from click.testing import CliRunner
 from msgspec.structs import replace
 from PIL import Image
 
 from calibration.errors import InputError
 from calibration.grades import Grades
-from pipeline.cli.handing_over import report
 from pipeline.coverage.shares import percent
 from pipeline.handover import document
 from pipeline.register.result import Result
@@ -24,7 +22,7 @@ from pipeline.track.records import Finding, Track, TrackReport
 from pipeline.track.survey import Survey
 from rig.events import Marker
 from rig.run.writer import LogWriter
-from tests.command import refusal, tunnelrig
+from tests.command import here, refusal, tunnelrig
 from tests.large_result import START_M, made_up_defect, made_up_manifest, made_up_result
 
 CAMERA = "=左侧 <b>&"
@@ -49,9 +47,7 @@ FILES = [
 
 
 def make(folder, *options):
-    done = CliRunner().invoke(report, [str(folder), *map(str, options)], catch_exceptions=False)
-    assert done.exit_code == 0
-    return done.output
+    return here("report", folder, *options)
 
 
 def pages(folder):
