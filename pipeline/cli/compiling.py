@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 @options.config
 @click.option("--images", type=options.FOLDER, metavar="DIR", help="INT8 twins take their ranges from these.")
 def compile_(choices: tuple[str, ...], config: Path | None, images: Path | None) -> None:
-    """Build TensorRT engines ahead of a run: FP16 and INT8 for each model, and whole presets for the rig's frames."""
+    """Build TensorRT engines ahead of a run.
+
+    It builds FP16 and INT8 for each model, and whole presets for the rig's frames.
+    """
     from contextlib import closing
 
     from calibration.errors import InputError

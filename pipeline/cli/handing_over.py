@@ -22,13 +22,13 @@ def _pictures(default: int) -> Callable[[options.F], options.F]:
 
 @click.command()
 @click.argument("result", type=options.FOLDER)
-@click.option("--run", type=options.FOLDER, metavar="RUN", help="Where the run is, if it has moved.")
+@options.moved_run
 @_pictures(2000)
 @click.option("--check", is_flag=True, help="Only check a report, or a copy of one, against its checksums.")
 def report(result: Path, run: Path | None, pictures: int, check: bool) -> int:
     """Write the hand-over files into RESULT/report.
 
-    They are report.pdf, register.xlsx, register.csv, map.dxf and their checksums.
+    They are report.pdf, register.xlsx, two CSV files, map.dxf, coverage.json and their checksums.
     """
     folder = result / "report"
     if check:
@@ -76,7 +76,10 @@ def report(result: Path, run: Path | None, pictures: int, check: bool) -> int:
 )
 @_pictures(1000)
 def compare(old: Path, new: Path, out: Path, runs: tuple[Path, ...], shift: float, pictures: int) -> None:
-    """Class each defect of two results as new, grown, unchanged, not found or not imaged."""
+    """Find what has changed between two results.
+
+    Each defect is classed as new, grown, unchanged, not found or not imaged.
+    """
     from calibration.errors import InputError
     from pipeline.cli.progress import counting
     from pipeline.comparing.changes import Comparison

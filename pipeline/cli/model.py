@@ -3,7 +3,7 @@
 import importlib.util
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from models.training.history import Checkpoint
     from models.training.job import TrainingJob
 
-_DATA_HELP = "A labelled set, or a folder of them."
+
+def _data(more: str, required: bool) -> Callable[[options.F], options.F]:
+    text = f"A labelled set, or a folder of them. {more}"
+    return click.option("--data", type=options.FOLDER, multiple=True, required=required, metavar="DIR", help=text)
 
 
 @click.group(commands=compiling.COMMANDS)
 def model() -> None:
-    """List, train, evaluate and export crack models."""
+    """List, train, evaluate, export and compile models."""
 
 
 @model.command("list")
@@ -42,11 +45,14 @@ def list_() -> None:
 
 @model.command()
 @click.argument("recipe")
-@click.option("--data", type=options.FOLDER, multiple=True, required=True, help=f"{_DATA_HELP} May be repeated.")
+@_data("May be repeated.", required=True)
 @options.out("DIR", "The model's folder. Training carries on from a checkpoint there.")
 @click.option("--from", "start_from", metavar="M", help="Start from this model's weights, with no pretraining.")
 def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None) -> None:
-    """Train a model from RECIPE, a TOML file or the name of a shipped model or recipe."""
+    """Train a model.
+
+    RECIPE is a TOML file, or the name of a shipped model or recipe.
+    """
     _need_train_extra()
     from models.manifest import model_folder
     from models.training.job import TrainingJob, pretraining_recipe
@@ -81,7 +87,9 @@ def _follow(job: "TrainingJob") -> None:
 
 @model.command()
 @click.argument("data", type=options.FOLDER)
-@click.option("--split", default="val", show_default=True, help="Choose on val, and only report on test.")
+@click.option(
+    "--split", default="val", show_default=True, metavar="NAME", help="Choose on val, and only report on test."
+)
 @click.option(
     "--out",
     type=options.NEW_FOLDER,
@@ -92,7 +100,10 @@ def _follow(job: "TrainingJob") -> None:
 )
 @options.analysis
 def evaluate(data: Path, split: str, out: Path, model: str | None, backend: "Backend | None") -> None:
-    """Score a preset or a model on DATA, a labelled set or a folder of them."""
+    """Score a preset or a model.
+
+    DATA is a labelled set, or a folder of them.
+    """
     from models.presets import load_preset
     from pipeline.cli.evaluating import evaluate_sets
 
@@ -107,9 +118,9 @@ def evaluate(data: Path, split: str, out: Path, model: str | None, backend: "Bac
 @click.argument("name", metavar="M")
 @options.out("DIR", "The exported model's folder.")
 @click.option("--precision", type=click.Choice(["int8", "fp32"]), default="int8", show_default=True)
-@click.option("--data", type=options.FOLDER, multiple=True, help=f"{_DATA_HELP} INT8 takes its ranges from them.")
+@_data("INT8 takes its ranges from them.", required=False)
 def export(name: str, out: Path, precision: str, data: tuple[Path, ...]) -> None:
-    """Export a model's weights to ONNX, with the settings in its recipe."""
+    """Export a model's weights to ONNX, as its recipe says."""
     _need_train_extra()
     from models.manifest import model_folder
     from models.training.job import export_folder
@@ -122,10 +133,15 @@ def export(name: str, out: Path, precision: str, data: tuple[Path, ...]) -> None
 
 @model.command()
 @click.argument("recipe")
-@click.option("--data", type=options.FOLDER, multiple=True, required=True, help=f"{_DATA_HELP} May be repeated.")
-@click.option("--folds", type=click.IntRange(min=2), default=5, show_default=True)
+@_data("May be repeated.", required=True)
+@click.option(
+    "--folds", type=click.IntRange(min=2), default=5, show_default=True, metavar="N", help="Each is held out once."
+)
 def validate(recipe: str, data: tuple[Path, ...], folds: int) -> None:
-    """Cross-validate a box RECIPE on its first set, split by source photo."""
+    """Cross-validate a box recipe.
+
+    The folds are cut from RECIPE's first set, by source photo.
+    """
     _need_train_extra()
     from models.training.boxes.folds import cross_validate
     from models.training.boxes.recipe import BoxRecipe
@@ -142,8 +158,10 @@ def validate(recipe: str, data: tuple[Path, ...], folds: int) -> None:
 
 @model.command()
 @options.out("DIR", "Gets the sets synthetic and synthetic-scenes.")
-@click.option("--tiles", type=click.IntRange(min=20), default=4000, show_default=True, help="With crack masks.")
-@click.option("--scenes", type=click.IntRange(min=20), default=1800, show_default=True, help="With boxes.")
+@click.option(
+    "--tiles", type=click.IntRange(min=20), default=4000, show_default=True, metavar="N", help="With crack masks."
+)
+@click.option("--scenes", type=click.IntRange(min=20), default=1800, show_default=True, metavar="N", help="With boxes.")
 @options.seed
 @click.option(
     "--backgrounds", type=options.FOLDER, multiple=True, metavar="SET", help="Also draw on its crack-free train images."

@@ -6,15 +6,13 @@ import click
 
 from pipeline.cli import options, serving
 
-_moved_run = click.option("--run", type=options.FOLDER, metavar="RUN", help="Where the run is, if it has moved.")
-
 
 @click.command()
 @click.argument("result", type=options.FOLDER)
-@_moved_run
+@options.moved_run
 @serving.where
 def view(result: Path, run: Path | None) -> None:
-    """Show a result's map, coverage and register in the console, for review, until Ctrl-C."""
+    """Show a result's map and register for review, until Ctrl-C."""
     import signal
     from contextlib import closing, suppress
 
@@ -43,9 +41,12 @@ def view(result: Path, run: Path | None) -> None:
 @click.command()
 @click.argument("result", type=options.FOLDER)
 @options.out("DIR", "The new set.")
-@_moved_run
+@options.moved_run
 def labels(result: Path, out: Path, run: Path | None) -> None:
-    """Export review decisions as a LabelMe set for `model train`. Rejections become hard negatives."""
+    """Export review decisions as training data.
+
+    It writes a LabelMe set for `model train`. Rejections become hard negatives.
+    """
     from contextlib import closing
 
     from pipeline.cli.progress import counting

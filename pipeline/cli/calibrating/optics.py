@@ -8,10 +8,8 @@ from pathlib import Path
 
 import click
 
-from pipeline.cli.options import FILE, FOLDER, F, Quantity
-
-_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
-_CALIBRATION = "calibration.toml"
+from pipeline.cli.calibrating.output import CALIBRATION, adding_to
+from pipeline.cli.options import FILE, FOLDER, NEW_FILE, F, Quantity
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
@@ -24,8 +22,7 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
 def _from_run(command: F) -> F:
     text = "The rig, if it has been corrected since the run.  [default: the run's own]"
     command = click.option("--config", type=FILE, metavar="rig.toml", help=text)(command)
-    text = "The calibration to start from, and to add to."
-    command = click.option("--out", type=_NEW_FILE, default=_CALIBRATION, show_default=True, help=text)(command)
+    command = adding_to("The calibration to start from, and to add to.")(command)
     return click.argument("run", type=FOLDER)(command)
 
 
@@ -35,9 +32,9 @@ def _from_run(command: F) -> F:
 @click.option("--square-mm", type=Quantity(0.1, 10_000), required=True, metavar="X", help="The side of a square.")
 @click.option("--charuco", metavar="DICTIONARY", help="The board is ChArUco, with markers such as 4X4_50.")
 @click.option("--marker-mm", type=Quantity(0.1, 10_000), metavar="X", help="The side of a ChArUco marker.")
-@click.option("--out", type=_NEW_FILE, required=True, help="The lens, as OpenCV YAML.")
+@click.option("--out", type=NEW_FILE, required=True, help="The lens, as OpenCV YAML.")
 @click.option("--camera", "cameras", multiple=True, metavar="NAME", help="Name it as this camera's in the calibration.")
-@click.option("--calibration", type=_NEW_FILE, help=f"The file for --camera.  [default: {_CALIBRATION}]")
+@click.option("--calibration", type=NEW_FILE, help=f"The file for --camera.  [default: {CALIBRATION}]")
 def lens(
     paths: tuple[Path, ...],
     board: tuple[int, int],
@@ -48,7 +45,10 @@ def lens(
     cameras: tuple[str, ...],
     calibration: Path | None,
 ) -> None:
-    """Measure a lens from photos of a chessboard or a ChArUco board: a folder of them, or single files."""
+    """Measure a lens from photos of a chessboard or ChArUco board.
+
+    Give a folder of them, or single files.
+    """
     from calibration.fitting.boards import Charuco, Chessboard
     from pipeline.calibrating.lens import calibrate_lens, list_photos, search
     from pipeline.cli.progress import counting
@@ -66,7 +66,7 @@ def lens(
         album = search(photos, pattern, done)
     _echo(calibrate_lens(album, out))
     if cameras:
-        calibration = calibration or Path(_CALIBRATION)
+        calibration = calibration or Path(CALIBRATION)
         name = os.path.relpath(out.resolve(), calibration.parent.resolve())
         update_calibration(calibration, Calibration(cameras={camera: {"lens": name} for camera in cameras}))
         click.echo(f"{calibration} names it as the lens of {', '.join(cameras)}. Calibrate the mounting next.")
@@ -96,7 +96,10 @@ def lens(
 def mounting(
     run: Path, out: Path, config: Path | None, triggers: int, scale: str, shift_mm: tuple[float, float] | None
 ) -> None:
-    """Measure each camera's pose from the overlaps and ring joints of an ordinary run."""
+    """Measure each camera's pose from an ordinary run.
+
+    It goes by the overlaps and the ring joints.
+    """
     from pipeline.calibrating.mounting import calibrate_mounting
     from pipeline.calibrating.source import Source
     from pipeline.cli.progress import showing
@@ -117,7 +120,7 @@ def mounting(
     help="The most to use, for each camera.",
 )
 def flat(run: Path, out: Path, config: Path | None, frames: int) -> None:
-    """Measure the fall-off of each camera's flash from an ordinary run."""
+    """Measure each flash's fall-off from an ordinary run."""
     from pipeline.calibrating.flat import calibrate_flat, fit_cameras, spread_frames
     from pipeline.calibrating.source import Source
     from pipeline.cli.progress import counting

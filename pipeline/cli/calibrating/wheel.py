@@ -5,23 +5,19 @@ from pathlib import Path
 import click
 
 from pipeline.cli import options
+from pipeline.cli.calibrating.output import adding_to
 
 
 @click.command()
 @click.argument("source", type=click.Path(exists=True, path_type=Path), metavar="RESULT|RUN|distances.csv")
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="calibration.toml",
-    show_default=True,
-    help="The calibration to add to.",
-)
+@adding_to("The calibration to add to.")
 @click.option("--config", type=options.FILE, metavar="rig.toml", help="The rig that the distances were rolled with.")
-@click.option("--run", type=options.FOLDER, metavar="RUN", help="Where the result's run is now, if it has moved.")
+@options.moved_run
 def wheel(source: Path, out: Path, config: Path | None, run: Path | None) -> None:
-    """Measure the wheel from known distances: between a run's markers, or as listed.
+    """Measure the wheel from known distances.
 
-    distances.csv has the column distance_m, and either counts or wheel_m.
+    They lie between a run's markers, or are listed. distances.csv has the column distance_m, and either
+    counts or wheel_m.
     """
     from pipeline.calibrating.wheel import calibrate_wheel
     from pipeline.calibrating.wheel_distances import from_list, from_run

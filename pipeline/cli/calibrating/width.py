@@ -4,16 +4,20 @@ from pathlib import Path
 
 import click
 
-_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+from pipeline.cli.calibrating.output import adding_to
+from pipeline.cli.options import NEW_FILE
 
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[RUN | PHOTO...]")
-@click.option("--card", type=_NEW_FILE, metavar="card.pdf", help="Only write the card, for printing.")
+@click.option("--card", type=NEW_FILE, metavar="card.pdf", help="Only write the card, for printing.")
 @click.option("--camera", "cameras", multiple=True, metavar="NAME", help="Whose photos they are, or which of a run's.")
-@click.option("--out", type=_NEW_FILE, default="calibration.toml", show_default=True, help="The calibration to add to.")
+@adding_to("The calibration to add to.")
 def width(paths: tuple[Path, ...], card: Path | None, cameras: tuple[str, ...], out: Path) -> None:
-    """Measure each camera's darkness and blur from a short run, or photos, that show the crack card."""
+    """Measure each camera's crack gauge from a printed card.
+
+    Give a short run, or photos, that show the card.
+    """
     from pipeline.calibrating.lens import list_photos
     from pipeline.calibrating.source import Source
     from pipeline.calibrating.width import calibrate_width, frames_of, photos_of, search
