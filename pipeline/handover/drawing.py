@@ -29,6 +29,7 @@ _LAYERS = {
     "POORLY-IMAGED": 30,
     "REJECTED": 8,
 }
+_MOST_TICKS = 10_000
 _LINE_CHARACTERS = 80  # AutoCAD cuts a line of text, or of extended data, at 255 bytes
 
 
@@ -67,7 +68,7 @@ class _Drawing:
         survey, shown = dossier.survey, dossier.coverage
         start, end, left, right = shown.start_m, shown.end_m, shown.round_start_m, shown.round_end_m
         self._line(_box(start, end, left, right), "OUTLINE")
-        for tick in axes.chainage_ticks(survey, start, end, 10 * size):
+        for tick in axes.chainage_ticks(survey, start, end, max(10 * size, (end - start) / _MOST_TICKS)):
             self._line([(tick.at_m, right), (tick.at_m, right + size)], "CHAINAGE")
             self._text(tick.label, tick.at_m, right + 2.5 * size, size, "CHAINAGE", TextEntityAlignment.CENTER)
         for tick in axes.round_ticks(survey, left, right, 3 * size):

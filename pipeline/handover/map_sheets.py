@@ -17,6 +17,7 @@ WIDTH_MM = 250
 _SHEET_MM, _AXES_MM = 160, 14  # the height for a sheet's strips, and what each one's axes take of it
 _SCALES = (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 _USUAL_SCALE, _FEW_SHEETS = 200, 2
+_MOST_STRIPS = 2000  # 100 km at the usual scale
 _LETTER_MM, _LABEL_MM, _CELLS_PER_MM = 0.95, 2, 3
 
 
@@ -26,7 +27,7 @@ class Sheet(msgspec.Struct, frozen=True):
 
 
 class Atlas:
-    """The largest scale that takes only a few sheets, and otherwise 1:200 if the lining fits."""
+    """The largest scale that takes only a few sheets, and otherwise 1:200 if the lining fits, up to 100 km."""
 
     def __init__(self, dossier: Dossier) -> None:
         self._dossier, shown = dossier, dossier.coverage
@@ -38,9 +39,8 @@ class Atlas:
         for self.scale in _SCALES:
             self._strip_m = WIDTH_MM * self.scale / 1000
             self._per_sheet = int(_SHEET_MM / (self._round_m * 1000 / self.scale + _AXES_MM))
-            if self._per_sheet and (
-                self.scale >= _USUAL_SCALE or self._length_m <= _FEW_SHEETS * self._per_sheet * self._strip_m
-            ):
+            most_strips = _MOST_STRIPS if self.scale >= _USUAL_SCALE else _FEW_SHEETS * self._per_sheet
+            if self._per_sheet and self._length_m <= most_strips * self._strip_m:
                 break
         self._per_sheet = max(self._per_sheet, 1)
 

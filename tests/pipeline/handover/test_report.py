@@ -17,6 +17,8 @@ from calibration.errors import InputError
 from calibration.grades import Grades
 from pipeline.coverage.shares import percent
 from pipeline.handover import document
+from pipeline.handover.dossier import Dossier
+from pipeline.handover.map_sheets import Atlas
 from pipeline.register.result import Result
 from pipeline.track.records import Finding, Track, TrackReport
 from pipeline.track.survey import Survey
@@ -245,6 +247,11 @@ def test_a_failure_keeps_the_last_report_and_the_engineers_own_files(tmp_path, m
         make(result)
     assert {path.name: path.read_bytes() for path in (result / "report").iterdir()} == before
     assert before["mine.txt"] == b"mine"
+
+
+def test_a_very_long_stretch_gets_a_smaller_scale(tmp_path):
+    with closing(Result.open(made_up_result(tmp_path, made_up_manifest(), [0, 900_000]))) as stored:
+        assert Atlas(Dossier(stored)).scale == 2000
 
 
 def test_a_small_hole_is_never_rounded_away():
