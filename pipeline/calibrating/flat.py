@@ -29,7 +29,7 @@ def spread_frames(source: Source, most: int) -> list[list[StoredFrame]]:
 def fit_cameras(source: Source, chosen: list[list[StoredFrame]], done: Callable[[], None]) -> dict[str, FlatFit]:
     fits = {}
     for camera, frames in zip(source.config.cameras, chosen, strict=True):
-        small = [cells(image) for image in map(source.read, frames) if image is not None]
+        small = [cells(image) for image in map(source.run.read, frames) if image is not None]
         fits[camera.name] = fit_flat(camera.name, camera, small)
         done()
     return fits

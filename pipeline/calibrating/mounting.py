@@ -42,7 +42,7 @@ def calibrate_mounting(
         Shot(camera, stop, shrunk(image), tuple(np.multiply(stored.frame.shift_m, manifest.sign)))
         for stop, trigger in enumerate(triggers)
         for camera, frames in enumerate(source.frames)
-        if (stored := frames.get(trigger.number)) and (image := source.read(stored)) is not None
+        if (stored := frames.get(trigger.number)) and (image := source.run.read(stored)) is not None
     ]
     for index, camera in enumerate(config.cameras):
         if sum(shot.camera == index for shot in shots) < FEWEST_TRIGGERS:

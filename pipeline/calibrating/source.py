@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
 from calibration.errors import InputError
 from pipeline.calibrating.pictures import SUFFIX, Picture, save
 from rig.calibration_file import Calibration, Table, calibrated, update_calibration
 from rig.config import load_config
-from rig.devices import Pixels
-from rig.run.reader import Run, StoredFrame
+from rig.run.reader import Run
 
 
 class Source:
@@ -35,9 +32,6 @@ class Source:
             }
             for index, camera in enumerate(config.cameras)
         ]
-
-    def read(self, stored: StoredFrame) -> Pixels | None:
-        return self.run.read(stored, np.empty(stored.frame.width * stored.frame.height, np.uint8))
 
     def write(self, subject: str, cameras: dict[str, Table], picture: list[list[Picture]]) -> Iterator[str]:
         """Yields the last lines of the report."""

@@ -42,7 +42,7 @@ def frames_of(source: Source, cameras: Sequence[str]) -> list[Candidate]:
     if unknown := [name for name in cameras if name not in names]:
         raise InputError(f"The run has no camera {unknown[0]!r}. Use one of {', '.join(names)}.")
     return [
-        Candidate(name, f"{name} at trigger {number}", partial(source.read, stored))
+        Candidate(name, f"{name} at trigger {number}", partial(source.run.read, stored))
         for name, frames in zip(names, source.frames, strict=True)
         if name in (cameras or names)
         for number, stored in frames.items()

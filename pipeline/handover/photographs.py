@@ -53,11 +53,9 @@ def whole(defect: Defect, finest_m_per_px: float, size_px: tuple[int, int] = WHO
 
 def close_up(defect: Defect, finest_m_per_px: float) -> Window:
     """The middle of a crack at full resolution, since a fine one would vanish from a small picture of all of it."""
-    line = max(defect.lines, key=len)
     if not is_traced(defect):
         return whole(defect, finest_m_per_px, CLOSE_UP_PX)
-    middle = np.mean(line[(len(line) - 1) // 2 :][: 2 - len(line) % 2], axis=0)
-    return Window(middle, finest_m_per_px, CLOSE_UP_PX)
+    return Window(np.array(defect.middle), finest_m_per_px, CLOSE_UP_PX)
 
 
 def readable(mosaic: Mosaic, point: Points) -> bool:

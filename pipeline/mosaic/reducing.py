@@ -58,7 +58,7 @@ class ReducedFrames:
         """At full size, and not cached."""
         with self._lock:
             stored = self._run.find(camera, trigger) if camera in self._run.cameras else None
-        return self._run.read(stored, np.empty(stored.frame.width * stored.frame.height, np.uint8)) if stored else None
+        return self._run.read(stored) if stored else None
 
     def _make(self, camera: int, trigger: int, level: int) -> Pixels | None:
         if not level:
