@@ -17,6 +17,7 @@ from calibration.settings import Positive, read_text
 from calibration.view import FlatView, View
 from rig.config import RigConfig
 from rig.events import Frame, Trigger
+from rig.run.layout import require_inside
 
 VERSION = 1
 FILE = "manifest.json"
@@ -86,8 +87,7 @@ def read_manifest(run: Path) -> Manifest:
     if not os.path.isfile(path):  # noqa: PTH113  Path's raises in a folder that can't be searched
         hint = f"Give {run / 'run'}" if os.path.isfile(run / "run" / FILE) else "Give the folder of a run"  # noqa: PTH113
         raise InputError(f"{path}: No such file. {hint}.")
-    if path.is_symlink():
-        raise InputError(f"{path} is a link, and a run holds its own files. Put a copy in its place.")
+    require_inside(run, path)
     text = read_text(path, MAX_MIB)
     try:
         if (version := msgspec.json.decode(text, type=_Versioned).version) > VERSION:
