@@ -17,6 +17,9 @@ sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 from openvino import opset13  # noqa: E402
 
+# OpenVINO's first array runs Python inside a C++ lock, on which a second thread would wait for ever, holding the GIL.
+_ = openvino.Tensor(openvino.Type.i8, [1]).data
+
 # Compiling for one size takes a tenth of a second and makes that size twice as fast, as changes of layout
 # vanish. It can move a logit by one step, so the choice depends on the size alone and never on what came before.
 OWN_PLAN_PX = 500_000
