@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from models.contrast import DARKEST_MEAN, LEVELS
 from models.images import Grey
+from models.sampling import sample
 from models.skeleton import Indices
 
 WIDTH = 32
@@ -18,7 +19,6 @@ BEYOND_ROWS = 24  # a line that runs straight on past its end is seldom a crack
 _HEADING_PX = 16
 _SMOOTHING_PX = 12  # a crack's own wander is left in the strip, as it is the best sign of one
 _MEAN_ROWS = 33
-_MOST_ROWS = 32_000  # OpenCV takes no more
 _STEPS = np.arange(WIDTH, dtype=np.float32) - (WIDTH - 1) / 2
 # A pixel apart in the middle, and reaching 30 px at the sides.
 _ACROSS_PX = _STEPS + np.sign(_STEPS) * np.maximum(np.abs(_STEPS) - 7, 0) ** 2 / 5
@@ -50,9 +50,7 @@ def cut_strips(image: Grey, points: NDArray[np.int32], lengths: Sequence[int]) -
     along = np.where(((row > _SMOOTHING_PX) & np.roll(clear, -1))[:, None], np.gradient(middle, axis=0), onward)
     along = (along / (np.hypot(*along.T)[:, None] + 1e-6)).astype(np.float32)
     xs, ys = middle[:, :1] - along[:, 1:] * _ACROSS_PX, middle[:, 1:] + along[:, :1] * _ACROSS_PX
-    grey = np.empty(xs.shape, np.uint8)
-    for rows in (slice(top, top + _MOST_ROWS) for top in range(0, len(grey), _MOST_ROWS)):
-        cv2.remap(image, xs[rows], ys[rows], cv2.INTER_LINEAR, grey[rows], cv2.BORDER_REFLECT)
+    grey = sample(image, xs, ys, cv2.BORDER_REFLECT)
     mean = cv2.blur(cv2.reduce(grey, 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F), (1, _MEAN_ROWS))
     ratio = cv2.convertScaleAbs(grey * (LEVELS / np.maximum(mean, DARKEST_MEAN)))
     return Strips((np.asarray(ratio, np.uint8) ^ LEVELS).view(np.int8), np.flatnonzero(step == within))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.images import Grey
+from models.sampling import sample
 from pipeline.gauging.polylines import Polylines, Spots, Values
 from pipeline.gauging.profiles import OFFSETS_PX, read_profiles
 
@@ -17,7 +18,6 @@ _MOST_SECTIONS = 160  # a frame with more line than these cover is sampled; ever
 _STATIONS = 10  # in a section. The two at its ends only give the others their direction.
 _SEARCH_PX = 8
 _OFF_CENTRE_PX = 3
-_REMAP_SIDE_PX = 32000  # cv2.remap takes nothing with a side of 32,767
 
 _SEARCH = np.arange(-_SEARCH_PX - 1, _SEARCH_PX + 2, dtype=np.float32)
 _PLACES = np.linspace(-0.5, 0.5, _STATIONS)[:, None]
@@ -62,17 +62,8 @@ def _normals(stations: Spots) -> Spots:
 def _sample(image: Grey, stations: Spots, normals: Spots, offsets_px: NDArray[np.float32]) -> Grey:
     """The grey level at each offset from each station, in that order of axes."""
     spots = stations.astype(np.complex64).ravel() + offsets_px[:, None] * normals.astype(np.complex64).ravel()
-    return _remap(image, spots[..., None].view(np.float32)).reshape(len(offsets_px), *stations.shape)
-
-
-def _remap(image: Grey, places: NDArray[np.float32]) -> Grey:
-    if places.shape[1] > _REMAP_SIDE_PX:
-        return np.hstack([_remap(image, half) for half in np.array_split(places, 2, axis=1)])
-    if max(image.shape) > _REMAP_SIDE_PX:
-        from scipy.ndimage import map_coordinates
-
-        return np.asarray(map_coordinates(image, (places[..., 1], places[..., 0]), order=1, mode="nearest"))
-    return np.asarray(cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8)
+    grey = sample(image, spots.real.copy(), spots.imag.copy(), cv2.BORDER_REPLICATE)
+    return grey.reshape(len(offsets_px), *stations.shape)
 
 
 def _off_centre_px(samples: Grey) -> Values:

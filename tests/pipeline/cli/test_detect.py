@@ -99,3 +99,9 @@ def test_every_way_to_save_and_name_an_image_gives_its_own_copy_of_one_mask(tmp_
     masks = [path.read_bytes() for path in (tmp_path / "out").glob("*.png")]
     assert (len(masks), len(set(masks))) == (len(saved), 1)
     assert len({each["mask"].casefold() for each in detections(tmp_path / "out")}) == len(saved)
+
+
+def test_a_strip_longer_than_opencv_can_sample_is_measured_to_its_end(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), np.tile(cracked(200, 300)[0][80:120], (1, 120)))
+    tunnelrig("detect", tmp_path / "a.png", "--out", tmp_path / "out", "--mm-per-px", 0.4)
+    assert max(each["box_px"][2] for each in detections(tmp_path / "out") if "width_mm" in each) > 35_000
