@@ -19,6 +19,7 @@ from models.images import list_images, read_grey
 from models.presets import load_preset
 from models.tracing import Crack
 from pipeline.gauging.sections import read_sections
+from pipeline.machine import collect_seldom
 from pipeline.register.locating import Locator
 from pipeline.register.merging import Merger
 from pipeline.register.records import Observation
@@ -61,6 +62,7 @@ def report(label, seen, triggers):
 
 def main(folder):
     cv2.setNumThreads(1)
+    collect_seldom()  # as the stages do
     analyser = Analyser(load_preset("live"), "cpu", 1, print)
     photos = map(read_grey, list_images(Path(folder)))
     frames = [np.pad(photo, [(0, HEIGHT), (0, WIDTH)], "symmetric")[:HEIGHT, :WIDTH].copy() for photo in photos]
