@@ -58,6 +58,9 @@ class Progress:
         self._added_m = np.zeros(len(wheel_m))
         apart = sum((camera.apart for camera in cameras), np.zeros(len(wheel_m), np.intp))
         by_camera_m = np.array([camera.steps_m for camera in cameras] or [np.nan * steps_m])
+        reach_m = min((camera.reach_m for camera in cameras), default=0)
+        # A wheel that slips doesn't run far backwards, so frames that match across such a step only look alike.
+        by_camera_m[:, steps_m < -reach_m] = np.nan
         seen_m = _agreed(by_camera_m - steps_m, apart)
         self.checked = np.isfinite(seen_m)
         noise_m = 1.48 * float(np.median(np.abs(seen_m[self.checked]))) if self.checked.any() else 0
@@ -70,7 +73,6 @@ class Progress:
         if self._rhythm:
             self._joints = joints = joints.in_step(self._ahead_m(differs_m), self._rhythm)
         bridged = np.zeros(len(wheel_m), bool)
-        reach_m = min((camera.reach_m for camera in cameras), default=0)
         bridger = Bridger(steps_m + differs_m, times_s, self.checked, broken, reach_m, joints, self._rhythm)
         for steps in _stretches(suspect):
             gap = bridger.bridge(steps, abs(float(differs_m[steps].sum())) > _AGREED_M)

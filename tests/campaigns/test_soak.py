@@ -1,6 +1,5 @@
 """Three hours' worth of triggers at 20 km/h, through the real drivers on the bench, with analysis on."""
 
-
 import numpy as np
 import pytest
 

@@ -279,3 +279,15 @@ def test_distance_that_markers_put_on_is_not_also_reported_as_left_to_the_wheel(
     run = MadeUp(101, markers_every_m=20, slip=[slip(50, 4, 100)])
     survey, report = run.fit(seen=[(frame, Landmarks(marks.joints_px)) for frame, marks in run.landmarks()])
     assert (run.worst_m(survey) < 0.03, kinds(report)) == (True, ["dead_encoder"])
+
+
+def test_a_lining_that_repeats_does_not_hide_that_the_vehicle_backed_up():
+    run = MadeUp(40.1, reversal=[{"at_m": 30, "length_m": 12}])
+    seen = run.landmarks()
+    # The first frames after backing up look like those that would have come next.
+    back = int(np.diff(run.ahead_m).argmin()) + 1
+    onward = {(f.camera, f.trigger.number): marks for f, marks in MadeUp(40.1).landmarks()}
+    seen = [
+        (f, replace(m, signature=onward[f.camera, back].signature) if f.trigger.number == back else m) for f, m in seen
+    ]
+    assert run.worst_m(run.fit(seen=seen)[0]) < 0.03
