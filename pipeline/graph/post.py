@@ -86,15 +86,16 @@ class Post:
         self._deaths: deque[float] = deque(maxlen=RESTARTS + 1)
 
     def launch(self, address: str) -> None:
+        """Raises OSError or EOFError if no process can be made, as when the fork server dies just then."""
         _keep_fork_server()
         self._launches += 1
         self.identity = f"{self.title}/{self._launches}".encode()
         context = msgspec.structs.replace(self._context, state=self.state)
         yields_cpu = context.plan.live and self.node.role is Role.ANALYSIS
         assignment = Assignment(self.node.name, self.title, self.identity, address, context, yields_cpu)
-        self.process = _PROCESSES.Process(target=work, args=(wire.encode(assignment),), name=self.title)
-        self.process.start()
-        self.phase, self.heard_at = Phase.STARTING, time.monotonic()
+        process = _PROCESSES.Process(target=work, args=(wire.encode(assignment),), name=self.title)
+        process.start()
+        self.process, self.phase, self.heard_at = process, Phase.STARTING, time.monotonic()
 
     def fault(self) -> str | None:
         """Why its process is no longer of use, if it isn't."""

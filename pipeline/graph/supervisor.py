@@ -134,7 +134,10 @@ class Supervisor:
         lingering = {process.name for process in self._dying}
         for post in self.posts:
             if post.phase is Phase.VACANT and post.title not in lingering and time.monotonic() >= post.due_at:
-                post.launch(address)
+                try:
+                    post.launch(address)
+                except (OSError, EOFError) as error:
+                    self._lose(post, f"it couldn't be started: {error}", bad_input=False, killed=True)
 
     def _lose(self, post: Post, cause: str, bad_input: bool, killed: bool = False) -> None:
         self._retire(post)
