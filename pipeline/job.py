@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from calibration.errors import InputError
 from pipeline.earlier import Earlier
 from pipeline.graph.messages import Message, Recorded, Reused
 from pipeline.graph.plan import Context, Plan
@@ -104,7 +105,12 @@ class Job:
             stack.callback(self._remove_if_unused, folder)
         else:
             stack.enter_context(held(folder))
-        self._result = stack.enter_context(closing(Analysis.for_run(folder, Path(self.plan.run), self._manifest)))
+        try:
+            self._result = stack.enter_context(closing(Analysis.for_run(folder, Path(self.plan.run), self._manifest)))
+        except InputError as error:
+            if not (self.plan.records and self._recorded):
+                raise
+            raise InputError(f"{error} Or, to go on with the run, add --record-only.") from error
         if is_new:
             stack.enter_context(held(folder))
         if self._correct:

@@ -66,12 +66,16 @@ class Reused(Event, frozen=True):
 
 
 class Written(Event, frozen=True):
-    """During a live run: what a frame looked like, what it took on disk, and when it got there."""
+    """During a live run: what a frame looked like, what it took on disk, and when it got there.
+
+    `syncing_s` is how long the disk had then been over syncing earlier ones.
+    """
 
     frame: Frame
     quality: Quality
     size_bytes: int
     time_ns: int
+    syncing_s: float = 0.0
 
 
 class Released(Event, frozen=True):

@@ -98,7 +98,7 @@ GRAPH = (
     Node(
         name="watch",
         role=Role.WATCH,
-        takes=(Motion, RateLimit, Written, Loss),
+        takes=(Trigger, Motion, RateLimit, Written, Loss),
         gives=(Alarm, Flaw, Stop),
         overflow=Overflow.SPILL,
         patience_s=10,

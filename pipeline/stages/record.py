@@ -34,8 +34,8 @@ class Record(Stage):
             yield from (Released(frame.camera, lease), Alarm("failed", "disk", text, time.monotonic_ns()), Stop())
             return
         yield Recorded(kept, lease)
-        if self._plan.live:
-            yield Written(frame, picture.measure(image), size_bytes, time.monotonic_ns())
+        if self._plan.live and self._writer:
+            yield Written(frame, picture.measure(image), size_bytes, time.monotonic_ns(), self._writer.syncing_s)
         if not self._plan.holds_frames:
             yield Released(frame.camera, lease)
 

@@ -11,7 +11,7 @@ from pipeline.graph.messages import Message, Stop, Written
 from pipeline.graph.plan import Context
 from pipeline.graph.stage import Stage
 from rig import disk, picture
-from rig.events import Alarm, Flaw, Loss, Motion, RateLimit
+from rig.events import Alarm, Flaw, Loss, Motion, RateLimit, Trigger
 from rig.speed import speed_limits
 
 _IN_A_ROW = 3  # one lost or poor frame is marked, and this many raise an alarm
@@ -20,6 +20,7 @@ _MOTIONS = 8
 _CLEAR_SHARE = 0.95
 _HARSHEST_BRAKING = 3  # times the vehicle's stated acceleration
 _LAG_S = 1.0
+_STALL_S = 3.0
 _FINISHING_TRIGGERS = 2  # beyond those in the buffers, when the disk calls for a stop
 
 _PICTURE_ALARMS = {
@@ -35,6 +36,7 @@ class _Camera(msgspec.Struct):
     flawed: int = 0
     size_bytes: int = 0
     lag_s: float = 0.0
+    syncing_s: float = 0.0
     brightnesses: list[float] = []
 
 
@@ -44,6 +46,7 @@ class _State(msgspec.Struct):
     motions: list[Motion] = []
     raised: set[tuple[str, str]] = set()
     written_bytes: int = 0
+    owed_ns: int | None = None  # the time of the first trigger since any frame was written or lost
 
 
 class Watch(Stage):
@@ -62,12 +65,16 @@ class Watch(Stage):
             case Motion():
                 state.motions = [*state.motions[1 - _MOTIONS :], message]
                 yield from self._check_motion()
+            case Trigger() if state.owed_ns is None:
+                state.owed_ns = message.time_ns
             case Loss():
+                state.owed_ns = None
                 state.cameras[message.camera].lost += 1
                 yield from self._check_alive(message.camera)
             case Written():
                 camera = state.cameras[message.frame.camera]
-                camera.lost, camera.size_bytes = 0, message.size_bytes
+                camera.lost, camera.size_bytes, camera.syncing_s = 0, message.size_bytes, message.syncing_s
+                state.owed_ns = None
                 camera.lag_s = (message.time_ns - message.frame.trigger.time_ns) / 1e9
                 state.written_bytes += message.size_bytes
                 yield from self._check_alive(message.frame.camera)
@@ -90,7 +97,13 @@ class Watch(Stage):
         buffered_s = self._config.recording.buffer_frames * self._config.trigger.pitch_m / max(kmh / 3.6, 0.01)
         lag_s = statistics.median(camera.lag_s for camera in self._state.cameras)
         text = "Slow down: the disk or the processors can't record this fast."
-        yield from self._set("recording_behind", "disk", lag_s > min(_LAG_S, buffered_s) and kmh > 1, text)
+        is_behind = lag_s > min(_LAG_S, buffered_s) and kmh > 1
+        # A disk that has hung gives no frames to be late, and one that only fails to sync gives them on time.
+        owed_s = (motions[-1].time_ns - (self._state.owed_ns or motions[-1].time_ns)) / 1e9
+        syncing_s = statistics.median(camera.syncing_s for camera in self._state.cameras)
+        if is_stalled := owed_s > _STALL_S or (syncing_s > _STALL_S and kmh > 1):
+            text = f"Stop: nothing has reached the disk for {_STALL_S:g} s. Check the disk and its cable."
+        yield from self._set("recording_behind", "disk", is_behind or is_stalled, text)
         # With no second encoder, only a halt that no brake could make tells a dead encoder from a standstill.
         if len(motions) == _MOTIONS and motions[-1].check_count is None:
             before, halt = list(pairwise(motions))[:2]

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from pathlib import Path
 
 from zlib_ng.zlib_ng import crc32
@@ -55,9 +56,15 @@ class StreamWriter:
         self._finished: list[int] = []
         self._failure: OSError | None = None
         self._dirty = False
+        self._syncing_since: float | None = None
         self._closing = threading.Event()
         self._syncer = threading.Thread(target=self._sync_until_closed, daemon=True)
         self._syncer.start()
+
+    @property
+    def syncing_s(self) -> float:
+        """How long the sync that is under way has taken."""
+        return time.monotonic() - since if (since := self._syncing_since) else 0.0
 
     def append(self, record: Record, payload: bytes | memoryview = b"") -> None:
         if self._failure:
@@ -90,12 +97,14 @@ class StreamWriter:
             closing = False
             while not closing:
                 closing = self._closing.wait(SYNC_PERIOD_S)
+                self._syncing_since = time.monotonic()
                 if self._dirty and (segment := self._segment):
                     self._dirty = False
                     os.fdatasync(segment.descriptor)
                 while self._finished:
                     os.fsync(descriptor := self._finished.pop())
                     os.close(descriptor)
+                self._syncing_since = None
         except OSError as error:
             self._failure = error
 
@@ -104,6 +113,10 @@ class FrameWriter:
     def __init__(self, run: Path, camera: int, settings: RecordingSettings) -> None:
         self._settings = settings
         self._stream = StreamWriter(run / camera_stream(camera), settings.segment_frames)
+
+    @property
+    def syncing_s(self) -> float:
+        return self._stream.syncing_s
 
     def write(self, frame: Frame, pixels: Pixels) -> int:
         """Returns the bytes that the pixels took."""

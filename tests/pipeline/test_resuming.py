@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.command import refusal, start, summary, tunnelrig, wait_for
+from tests.command import refusal, start, summary, tunnelrig, wait_for, worker
 from tests.faults import analysed, outcome
 
 
@@ -19,23 +19,29 @@ def killed(small_demo, tmp_path_factory):
     result = tmp_path_factory.mktemp("killed")
     with start("replay", small_demo / "run", "--out", result) as process:
         wait_for(lambda: analysed(result))
+        os.kill(worker(process, "publish"), signal.SIGSTOP)  # so that it can't finish, however slow we are
         assert "Another tunnelrig is writing" in refusal("replay", small_demo / "run", "--out", result)
         wait_for(lambda: analysed(result) >= 100)
         os.killpg(process.pid, signal.SIGKILL)
+    with closing(sqlite3.connect(result / "result.sqlite")) as database, database:
+        for table in ("observations", "glimpses", "landmarks"):
+            database.execute(f"DELETE FROM {table} WHERE trigger = 15")
     return result
+
+
+def written(result):
+    """A row that is written again gets a new ID."""
+    with closing(sqlite3.connect(result / "result.sqlite")) as database:
+        return set(database.execute("SELECT rowid, trigger, camera FROM observations"))
 
 
 def test_only_the_frames_not_yet_stored_are_analysed_and_the_end_is_the_same(killed, small_demo, tmp_path):
     result = shutil.copytree(killed, tmp_path / "result")
-    stored = analysed(result)
-    with closing(sqlite3.connect(result / "result.sqlite")) as database, database:
-        database.execute("CREATE TABLE writes (one)")
-        database.execute("CREATE TRIGGER tell AFTER INSERT ON observations BEGIN INSERT INTO writes VALUES (1); END")
+    stored, before = analysed(result), written(result)
     done = tunnelrig("replay", small_demo / "run", "--out", result)
     assert f"Resuming: {stored} frames are already analysed" in done.stdout + done.stderr
     assert f"128 analysed ({stored} of them earlier)" in done.stdout
-    with closing(sqlite3.connect(result / "result.sqlite")) as database:
-        assert database.execute("SELECT count(*) FROM writes").fetchone()[0] == 128 - stored > 0
+    assert before < written(result)
     assert outcome(result) == outcome(small_demo / "result")
 
 

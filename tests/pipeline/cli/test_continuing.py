@@ -131,3 +131,6 @@ def test_a_run_goes_on_only_with_the_same_rig_direction_and_line(tmp_path):
     config.write_text(RIG + f'controller.port = "{tmp_path}/absent"')
     tunnelrig(*given, "increasing", status=1)
     assert (tmp_path / "run" / "manifest.json").exists()
+    (tmp_path / "result").mkdir()
+    (tmp_path / "result" / "result.sqlite").write_text("what a bad disk left of it")
+    assert "add --record-only" in refusal(*given, "increasing")
