@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Protocol
 
 import numpy as np
@@ -56,6 +56,11 @@ class Fit:
         self._triggers, config = triggers, manifest.config
         self._wheel_m: Points = triggers.column("count").astype(float) * config.wheel.m_per_count
         self._cameras = _motions(seen, Survey(manifest), np.diff(self._wheel_m, prepend=self._wheel_m[:1]))
+        self._markers = Markers(manifest, triggers, typed, corrections.markers)
+        for camera, first in product(self._cameras, self._markers.restarts):
+            # The crew says that these frames can't overlap. If they match, the lining repeats itself.
+            if abs(self._wheel_m[first] - self._wheel_m[first - 1]) > camera.reach_m:
+                camera.steps_m[first] = np.nan
         self._joints = sight(
             (each for each in seen.values() if each[0].trigger.number < len(triggers)), Survey(manifest)
         )
@@ -64,7 +69,6 @@ class Fit:
         self._progress = Progress(self._wheel_m, times_s, self._cameras, witnesses, config.tunnel.ring_m)
         self._ahead_m = self._progress.ahead_m
         self._breaks = [slip for slip in self._progress.slips if slip.gap]
-        self._markers = Markers(manifest, triggers, typed, corrections.markers)
         self._pitch_m = self._lining(self._ahead_m).mean_pitch_m()
         self.surveyed = [Surveyed("start", manifest.start.metres, _START), *self._markers.surveyed]
         self.adjusted = self._adjust(self._breaks)

@@ -40,6 +40,12 @@ def test_both_legs_are_placed_rightly_wherever_the_vehicle_went_meanwhile(moved_
     assert report.worst_error_m < 0.1
 
 
+def test_a_lining_that_repeats_itself_does_not_overrule_the_crew():
+    run = continued(24.6, markers_every_m=25)
+    run.ahead_m[80:] -= 24  # so its pictures are those of twenty rings back
+    assert run.worst_m(run.fit()[0]) < 0.03
+
+
 def test_the_first_legs_error_is_not_carried_into_the_second():
     run = continued(20)
     errors_m = np.abs(run.fit()[0].places_m - run.true_m)
