@@ -60,6 +60,7 @@ def test_something_else_fills_the_disk_and_the_run_is_continued_once_there_is_ro
         shutil.copytree(disk, out, dirs_exist_ok=True)
     assert whole_frames(full).keys() < whole_frames(night.run).keys()
     assert "is intact" in verified(night.run)
+    assert "and was continued at K1+020.000." in night.output
     assert summary(night.result)["frames_analysed"] == len(whole_frames(night.run))
 
 
