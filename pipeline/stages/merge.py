@@ -19,8 +19,9 @@ from pipeline.track.numbering import RingCounter
 from pipeline.track.survey import Survey
 
 _REVISE_S = 0.5  # a crack is measured again once for all the frames that added to it meanwhile
-_REVISING_SHARE = 0.01  # of the time goes on measuring again, however dense the cracks are
+_REVISING_SHARE = 0.01  # of the time goes on measuring again, where cracks are dense
 _COUNTING_SHARE = 0.01  # and on counting the rings again
+_LATEST_S = 3.0  # the crew waits no longer than this for a row
 
 
 class Merge(Stage):
@@ -62,7 +63,8 @@ class Merge(Stage):
     def _revise(self) -> list[Message]:
         began = time.process_time()
         revision = self._merger.revise()
-        self._due_at = time.monotonic() + max(_REVISE_S, (time.process_time() - began) / _REVISING_SHARE)
+        rest_s = (time.process_time() - began) / _REVISING_SHARE
+        self._due_at = time.monotonic() + min(max(_REVISE_S, rest_s), _LATEST_S)
         if revision.defects and time.monotonic() >= self._count_at:
             began = time.process_time()
             track = self._rings.track(self._result.landmarks(only_joints=True).values)
