@@ -6,7 +6,6 @@ The frame-rate targets are scaled by ../shared/yardstick.py, and the photographs
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -15,25 +14,18 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from pipeline.machine import reuse_large_buffers
 from tests.benchmarks.speed import commands, live, replay, transport
-from tests.benchmarks.speed.inputs import SHARED, Inputs
+from tests.benchmarks.speed.inputs import Inputs
 
-REFERENCE_YARDSTICK = 23.7
 PARTS = {"replay": replay, "live": live, "transport": transport, "commands": commands}
 
 
 def main():
     reuse_large_buffers()
     sys.stdout.reconfigure(line_buffering=True)
-    yardstick = float(subprocess.check_output([sys.executable, SHARED / "yardstick.py"]))
-    scale = yardstick / REFERENCE_YARDSTICK
-    print(
-        f"Yardstick {yardstick}: the targets of 30, 20 and 240 frames/s are",
-        *(f"{n * scale:.1f}" for n in (30, 20, 240)),
-    )
     with tempfile.TemporaryDirectory() as folder:
         inputs = Inputs(Path(folder))
         for name in sys.argv[1:] or PARTS:
-            PARTS[name].report(inputs, scale)
+            PARTS[name].report(inputs)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from models.images import list_images
 from tests.benchmarks.speed.inputs import FRAMES, SHARED, timed
 
 
-def report(inputs, scale):
+def report(inputs):
     folder, run, data = inputs.folder, inputs.rendered, SHARED / "data"
     frame = list_images(inputs.photographs.with_name("photographs-images"))[0]
     tiles, demo = data / "deepcrack/test/images", folder / "demo"

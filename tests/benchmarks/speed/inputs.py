@@ -1,6 +1,7 @@
 """Full-size runs to measure on, each made when it is first wanted."""
 
 import subprocess
+import sys
 import time
 from functools import cached_property
 from itertools import cycle
@@ -17,6 +18,12 @@ SHARED = Path(__file__).parents[4] / "shared"
 HEIGHT, WIDTH, CAMERAS, TRIGGERS = 2168, 4096, 8, 20
 FRAMES = CAMERAS * TRIGGERS
 TILE_PX = 384
+REFERENCE_YARDSTICK = 23.7
+
+
+def speed_now():
+    """This machine's, as a share of that for which the targets are set. A shared one's changes by the minute."""
+    return float(subprocess.check_output([sys.executable, SHARED / "yardstick.py"])) / REFERENCE_YARDSTICK
 
 
 def timed(*arguments):

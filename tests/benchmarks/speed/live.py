@@ -11,19 +11,20 @@ import numpy as np
 from rig.run.reader import Run
 from sim.bench.scenario import Scenario
 from sim.bench.wiring import Bench, Setup
-from tests.benchmarks.speed.inputs import CAMERAS, HEIGHT, WIDTH
+from tests.benchmarks.speed.inputs import CAMERAS, HEIGHT, WIDTH, speed_now
 from tests.benchmarks.speed.watching import Watched
 
 FRAMES_A_KMH = CAMERAS / 0.75 / 3.6
 FULL_SIZE = {"all_cameras": {"width": 4096, "height": 2168}, "camera": [{}] * CAMERAS, "analysis": {"workers": 0}}
 
 
-def report(inputs, scale):
+def report(inputs):
     for name in ("rendered", "photographs"):
+        frames, scale = getattr(inputs, name), speed_now()
         print(f"\nrun, lossless, with analysis, on {name} frames at {20 * scale:.1f} frames/s")
-        drive(getattr(inputs, name), inputs.folder, 20 * scale, 25, {})
-    print(f"\nrun --record-only, raw, to RAM at {240 * scale:.0f} frames/s")
-    drive(inputs.rendered, "/dev/shm", 240 * scale, 5, {"codec": "raw"}, "--record-only")
+        drive(frames, inputs.folder, 20 * scale, 25, {})
+    print("\nrun --record-only, raw, to RAM at 240 frames/s, unscaled")
+    drive(inputs.rendered, "/dev/shm", 240, 5, {"codec": "raw"}, "--record-only")
 
 
 def touch_memory(size):

@@ -14,27 +14,27 @@ from models.analyser import Analyser
 from models.presets import load_preset
 from pipeline.machine import cores
 from rig.run.reader import Run
-from tests.benchmarks.speed.inputs import CAMERAS, HEIGHT, WIDTH, first_frames, timed
+from tests.benchmarks.speed.inputs import CAMERAS, HEIGHT, WIDTH, first_frames, speed_now, timed
 from tests.benchmarks.speed.watching import Watched
 
 PEER_FRAMES = 4
 
 
-def report(inputs, scale):
+def report(inputs):
     for name in ("rendered", "photographs", "dense"):
         run, result = getattr(inputs, name), inputs.folder / f"{name}-result"
-        rates, overheads = [], []
-        for _ in range(2):
+        rates, overheads, speeds = [], [], [speed_now()]
+        for _ in range(3):
             whole_s = timed("replay", run, "--out", result, "--backend", "cpu")
             summary = json.loads((result / "summary.json").read_text())
             rates.append(summary["frames_per_s"])
             overheads.append(whole_s - summary["frames_analysed"] / rates[-1])
-        rate, command = statistics.fmean(rates), watch(run, result)
+            speeds.append(speed_now())
+        rate, scale, command = statistics.median(rates), statistics.median(speeds), watch(run, result)
         size = sum(path.stat().st_size for path in run.glob("camera*/*")) / summary["frames_analysed"]
         decode_ms, scan_ms, analyse_ms = bare_ms(run)
-        print(
-            f"\nreplay, {name}: {rates} frames/s, or {rate / scale:.1f} scaled; {max(overheads):.1f} s to start and end"
-        )
+        print(f"\nreplay, {name}: {rates} frames/s at {scale:.2f} of the reference speed, or {rate / scale:.1f} scaled")
+        print(f"  {statistics.median(overheads):.1f} s to start and end")
         print(f"  {command.memory_mb:.0f} MB in all; compressed {HEIGHT * WIDTH / size:.1f} : 1; {command.shares()}")
         print(f"  On one core: decoding {decode_ms:.0f} ms, analysis {analyse_ms:.0f} ms, of it scanning {scan_ms:.0f}")
         print(f"  The floor, of decoding and scanning alone: {1000 * cores() / (decode_ms + scan_ms):.1f} frames/s")

@@ -95,7 +95,7 @@ def dora_node(role):
     Path("rate").write_text(str(steady_rate(times)))
 
 
-def report(inputs, scale):
+def report(inputs):
     (folder := inputs.folder / "transport").mkdir()
     print(f"\nTransport: ours {ours(folder):.0f} frames/s, dora-rs {dora(folder):.0f} frames/s")
 
