@@ -11,7 +11,7 @@ from models.presets import Preset
 from models.runtimes.choice import Backend, open_scanner
 from models.runtimes.cpu import CpuRuntime
 from models.scanning import Scan
-from models.tracing import Candidates, draw_mask, trace
+from models.tracing import Candidates, draw_mask, least_px, trace
 from models.verdict import is_look_alike
 
 
@@ -45,7 +45,7 @@ class Analyser:
         if not scan.marks:
             return Findings([], [box for box in scan.boxes if box.kind in (*AREAS, *FITTINGS, "crack")])
         boxes, decision = [box for box in scan.boxes if box.kind in (*AREAS, *FITTINGS)], self._preset.decision
-        candidates = Candidates(scan.marks)
+        candidates = Candidates(scan.marks, least_px(decision))
         logits = self._judge.logits(image, candidates) if self._judge else candidates.logits
         traced = trace(candidates, logits, decision)
         cracks = [crack for crack in traced if crack.confidence >= decision.sure or not is_look_alike(crack, boxes)]

@@ -21,7 +21,7 @@ TILE_PX = 64
 
 _IN_TILE = TILE_PX - 1
 _BESIDE = np.array([[-1], [1]])
-_GATE = logit(0.35)
+_GATE = logit(0.55)  # on the val splits a lower one finds no more crack, and a higher one less
 _TILES_AT_ONCE = 8
 
 

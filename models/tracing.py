@@ -48,6 +48,11 @@ class Candidates:
         self.arms = [len(paths) for paths in groups]
 
 
+def least_px(decision: Decision) -> float:
+    """No shorter candidate can be a crack, however sure each of its points."""
+    return max(_LEAST_PX, decision.evidence_px / (1 - decision.doubt))
+
+
 def trace(candidates: Candidates, logits: NDArray[np.float32], decision: Decision) -> list[Crack]:
     """Those candidates that are cracks, by a logit for each of their points."""
     probability = 0.5 + 0.5 * np.tanh(logits / 2)
