@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from calibration.errors import InputError
 from pipeline.earlier import Earlier
+from pipeline.graph.forking import start_fork_server
 from pipeline.graph.messages import Message, Recorded, Reused
 from pipeline.graph.plan import Context, Plan
-from pipeline.graph.post import start_fork_server
 from pipeline.graph.ring import allocated_ring
 from pipeline.graph.supervisor import Supervisor
 from pipeline.machine import collect_seldom, cores
@@ -61,8 +61,7 @@ class Job:
 
     def __enter__(self) -> "Job":
         plan, config = self.plan, self._manifest.config
-        stages = [f"pipeline.stages.{node.name}" for node in plan.nodes]
-        start_fork_server([*stages, plan.devices.factory.partition(":")[0]])
+        start_fork_server(plan.devices.factory, [node.name for node in plan.nodes])
         collect_seldom()
         detectors = plan.analysis.workers or min(cores(), _MOST_DETECTORS)
         # Flat out, a camera needs a frame in hand for its share of the detectors, and one being fetched.

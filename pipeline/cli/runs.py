@@ -73,6 +73,10 @@ def replay(run: Path, out: Path, speed: float | None, model: str | None, backend
 
     An earlier result of the same run keeps its corrections and reviews. An unfinished one is resumed.
     """
+    from pipeline.graph.forking import start_fork_server
+
+    start_fork_server(factory := "sim.replay:ReplayedVehicle")  # it imports on one core while we do on another
+
     from pipeline.cli.attending import attend, report
     from pipeline.graph.plan import Devices, Plan
     from pipeline.job import Job
@@ -86,7 +90,7 @@ def replay(run: Path, out: Path, speed: float | None, model: str | None, backend
     triggers = recorded.triggers()
     plan = Plan(
         run=str(run),
-        devices=Devices("sim.replay:ReplayedVehicle", {"triggers": len(triggers), "speed_kmh": speed}),
+        devices=Devices(factory, {"triggers": len(triggers), "speed_kmh": speed}),
         records=False,
         paced=speed is not None,
         result=str(out),

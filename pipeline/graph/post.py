@@ -1,22 +1,19 @@
 """A place in the graph, and the successive processes that fill it."""
 
 import contextlib
-import multiprocessing
 import os
 import signal
 import time
 from collections import deque
 from enum import Enum, auto
-from multiprocessing import forkserver, resource_tracker
 from multiprocessing.process import BaseProcess
-from typing import Any
 
 import msgspec
 
 from pipeline.graph import wire
 from pipeline.graph.backlog import Backlog
+from pipeline.graph.forking import PROCESSES, keep_fork_server
 from pipeline.graph.plan import Context
-from pipeline.graph.sockets import pin, private_folder
 from pipeline.graph.table import Node, Role, Workers
 from pipeline.graph.worker import Assignment, work
 
@@ -24,39 +21,6 @@ RESTARTS = 5
 _SERVER_LOST = 255  # reported for every worker, alive or not, if the fork server dies
 RESTART_WINDOW_S = 60
 _START_PATIENCE_S = 1800  # building a TensorRT engine takes minutes
-
-# Workers are forked from a clean process that has only imported modules: no threads, sockets or
-# CUDA state are inherited, and twenty workers start in the time that it takes to spawn one.
-_PROCESSES = multiprocessing.get_context("forkserver")
-
-
-def start_fork_server(modules: list[str]) -> None:
-    _PROCESSES.set_forkserver_preload(["__main__", "pipeline.graph.worker", *modules])
-    os.environ["PYTHONSAFEPATH"] = "1"  # or a models.py in the current folder would be taken for ours
-    _keep_fork_server()
-
-
-def _keep_fork_server() -> None:
-    resource_tracker.ensure_running()
-    # Ctrl-C and a lost terminal reach the whole process group. Only the supervisor may act on them.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})
-    try:
-        _ensure_nameless_server()
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _ensure_nameless_server() -> None:
-    """multiprocessing would leave a folder behind when killed, and has no public way to place its socket."""
-    server: Any = forkserver._forkserver
-    settings = multiprocessing.current_process()._config  # type: ignore[attr-defined]
-    pid = server._forkserver_pid
-    if pid and not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-        return
-    with private_folder() as settings["tempdir"]:
-        forkserver.ensure_running()
-        _, server._forkserver_address = pin(server._forkserver_address)
-    del settings["tempdir"]
 
 
 class Phase(Enum):
@@ -87,13 +51,13 @@ class Post:
 
     def launch(self, address: str) -> None:
         """Raises OSError or EOFError if no process can be made, as when the fork server dies just then."""
-        _keep_fork_server()
+        keep_fork_server()
         self._launches += 1
         self.identity = f"{self.title}/{self._launches}".encode()
         context = msgspec.structs.replace(self._context, state=self.state)
         yields_cpu = context.plan.live and self.node.role is Role.ANALYSIS
         assignment = Assignment(self.node.name, self.title, self.identity, address, context, yields_cpu)
-        process = _PROCESSES.Process(target=work, args=(wire.encode(assignment),), name=self.title)
+        process = PROCESSES.Process(target=work, args=(wire.encode(assignment),), name=self.title)
         process.start()
         self.process, self.phase, self.heard_at = process, Phase.STARTING, time.monotonic()
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from models.analyser import Analyser
 from models.presets import load_preset
+from models.runtimes.gpu.card import card
 from models.runtimes.interface import FrameScanner
 from pipeline.graph.messages import Analysing, Message, Observed, Recorded, Released
 from pipeline.graph.plan import Context
@@ -16,6 +17,8 @@ from pipeline.register.records import Observation
 from rig.devices import Pixels
 from rig.events import Alarm, Frame
 from rig.run.reader import Run
+
+_CARD_PX = 256
 
 
 class Detect(Stage):
@@ -36,8 +39,10 @@ class Detect(Stage):
         if isinstance(scanner, FrameScanner):
             scanner.page_lock(self._ring.memory)
             scanner.page_lock(self._buffers)
-        # The first frame of each size costs several times as much as the rest. A black one would skip the box model.
-        list(self._analyser.analyse([np.full((config.cameras[0].height, config.cameras[0].width), 128, np.uint8)]))
+        # The first frame of each size, and the first crack, cost several times as much as the rest.
+        first = np.full((config.cameras[0].height, config.cameras[0].width), 128, np.uint8)
+        first[:_CARD_PX, :_CARD_PX] = card(_CARD_PX, _CARD_PX)[: first.shape[0], : first.shape[1]]
+        list(self._analyser.analyse([first]))
         self._observer = Observer(context.manifest)
 
     def start(self) -> Iterator[Message]:
