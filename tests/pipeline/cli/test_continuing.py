@@ -12,6 +12,7 @@ from rig.config import load_config
 from rig.run.locks import held
 from rig.run.manifest import Manifest, create_run
 from rig.run.reader import Run
+from rig.run.segments import SegmentScan
 from sim.bench.command import Command
 from sim.bench.scenario import Scenario
 from sim.bench.wiring import Bench, Setup
@@ -71,7 +72,9 @@ def test_a_run_is_continued_after_a_power_cut_and_again_from_the_console(tmp_pat
     with torn.path.open("r+b") as file:
         file.truncate(torn.envelope.payload_at + 100)
     before = {path: path.read_bytes() for path in run.rglob("*.*")}
-    before[torn.path] = before[torn.path][: Run(run).find(1, 2).envelope.end]
+    for path in run.rglob("*.mcap"):  # the kill may have torn another's last record too
+        before[path] = before[path][: max((each.end for each in SegmentScan(path).envelopes()), default=0)]
+    assert len(before[torn.path]) == Run(run).find(1, 2).envelope.end
 
     # The crew backs up over what was lost.
     with leg(tmp_path, "second", 1.5, "--continue", "--start", "K12+301.5", "--length", "10.4") as (bench, command, _):

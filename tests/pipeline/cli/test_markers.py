@@ -6,6 +6,7 @@ from pipeline.tally import Tally
 from pipeline.track.markers import Markers
 from rig.config import load_config
 from rig.events import Trigger
+from rig.run.ledger import Triggers
 from rig.run.manifest import Manifest
 
 
@@ -22,5 +23,5 @@ def test_an_ambiguous_marker_names_the_choices_and_keeps_its_place_for_the_next_
     assert "'K1+205.000 back'" in refused
     assert taken.endswith("is at K1+205.000 ahead by the wheel: +0.00 m.")
     assert ring.startswith("Ring at K1+208.142 ahead")
-    markers = Markers(manifest, [Trigger(0, 0, 0)], sent, [])
+    markers = Markers(manifest, Triggers([Trigger(0, 0, 0)]), sent, [])
     assert ([each.chainage_m for each in markers.surveyed], markers.rings[0][0], markers.findings) == ([1215], 12, [])
