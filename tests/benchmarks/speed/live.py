@@ -23,8 +23,9 @@ def report(inputs):
         frames, scale = getattr(inputs, name), speed_now()
         print(f"\nrun, lossless, with analysis, on {name} frames at {20 * scale:.1f} frames/s")
         drive(frames, inputs.folder, 20 * scale, 25, {})
-    print("\nrun --record-only, raw, to RAM at 240 frames/s, unscaled")
-    drive(inputs.rendered, "/dev/shm", 240, 5, {"codec": "raw"}, "--record-only")
+    for rate in sorted({240 * speed_now(), 240}):
+        print(f"\nrun --record-only, raw, to RAM at {rate:.0f} frames/s")
+        drive(inputs.rendered, "/dev/shm", rate, 5, {"codec": "raw"}, "--record-only")
 
 
 def touch_memory(size):
