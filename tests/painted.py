@@ -9,13 +9,14 @@ from models.boxes import Box
 from models.findings import Findings
 from models.tracing import Crack
 from pipeline.coverage.glimpses import glimpse
+from pipeline.register.analysis import Analysis
 from pipeline.register.files import write_all
 from pipeline.register.locating import Locator
 from pipeline.register.measuring import spans
 from pipeline.register.merging import Merger
 from pipeline.register.patch import resample
 from pipeline.register.records import Observation
-from pipeline.register.result import Result, Summary
+from pipeline.register.result import Summary
 from pipeline.track.survey import Survey
 from rig.events import Frame, Trigger
 from rig.run.manifest import create_run
@@ -48,14 +49,14 @@ def painted_result(folder, paint=grain, lines=(), direction="increasing", trigge
     with closing(LogWriter(folder / "run")) as log:
         for record in (*pulses, Closed(triggers)):
             log.write(record)
-    result = Result.for_run(folder / "result", folder / "run", manifest)
+    result = Analysis.for_run(folder / "result", folder / "run", manifest)
     analyse(result, lines)
     return result
 
 
 def analyse(result, lines=(), wet=()):
     """A new analysis, by a model that finds these cracks, and seepage between each of these pairs of corners."""
-    result.clear()
+    result.begin("painted")
     run = Run(result.run())
     survey, merger = Survey(run.manifest), Merger(run.manifest)
     for stored in (each for camera in run.cameras for each in run.frames(camera).values()):

@@ -15,6 +15,7 @@ from rig.events import Frame
 from rig.run.manifest import Manifest
 
 _BY_FRAME = ("observations", "glimpses", "landmarks")
+_CONCLUDED = "facts WHERE name IN ('summary', 'track', 'provisional_track', 'merged_with')"
 
 
 class Analysis(Result):
@@ -25,18 +26,17 @@ class Analysis(Result):
         return cast(Analysis, super().for_run(folder, run, manifest))
 
     def begin(self, method: str, corrections: Corrections | None = None) -> None:
-        """In steps that may be cut off anywhere, and never leave observations under another method's name."""
-        with self.database:
-            self._write(method="", backends=[])
-        self.clear(corrections)
-        with self.database:
-            self._write(method=method)
+        """Drops an earlier analysis. Reviews stay, and so do the corrections unless there are new ones."""
+        with self.database as database:
+            for rows in (*_BY_FRAME, "defects", "merged", _CONCLUDED):
+                database.execute(f"DELETE FROM {rows}")
+            self._write(method=method, backends=[], corrections=corrections)
 
     def resume(self, stale: Iterable[Frame], corrections: Corrections | None = None) -> None:
         """Keeps the observations of all but the `stale` frames, and nothing that was concluded from them."""
         keys = [(frame.trigger.number, frame.camera) for frame in stale]
         with self.database as database:
-            database.execute("DELETE FROM facts WHERE name IN ('summary', 'track', 'provisional_track', 'merged_with')")
+            database.execute(f"DELETE FROM {_CONCLUDED}")
             for table in _BY_FRAME:
                 database.executemany(f"DELETE FROM {table} WHERE trigger = ? AND camera = ?", keys)
             self._write(corrections=corrections)

@@ -48,7 +48,6 @@ CREATE TABLE IF NOT EXISTS merged {_DEFECTS};
 CREATE INDEX IF NOT EXISTS merged_by_chainage ON merged (chainage_m, id);
 PRAGMA user_version = {VERSION};
 """
-_ANALYSED = "name IN ('summary', 'track', 'provisional_track', 'merged_with')"
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -135,13 +134,6 @@ class Result:
         if track := self._read("track", Track):
             return Survey(manifest, track)
         return Survey(self.for_merging(manifest), self._read("provisional_track", Track))
-
-    def clear(self, corrections: Corrections | None = None) -> None:
-        """Before a new analysis. Reviews stay, and so do the corrections unless there are new ones."""
-        with self.database as database:
-            for rows in ("observations", "glimpses", "landmarks", "defects", "merged", f"facts WHERE {_ANALYSED}"):
-                database.execute(f"DELETE FROM {rows}")
-            self._write(corrections=corrections)
 
     def fact(self, name: str) -> str | None:
         found = self.database.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
