@@ -1,7 +1,6 @@
 """The console's web server. Its loop only passes requests on: to the job, the desk's thread or the picture threads."""
 
 import asyncio
-import gc
 import socket
 import sqlite3
 import time
@@ -28,7 +27,7 @@ from pipeline.console.guard import Guard
 from pipeline.console.status import Order
 from pipeline.coverage.proof import Coverage, coverage
 from pipeline.errors import describe
-from pipeline.machine import reuse_large_buffers
+from pipeline.machine import collect_seldom, reuse_large_buffers
 from pipeline.mosaic.reducing import ReducedFrames, halved
 from pipeline.register.result import Result
 from rig.devices import Pixels
@@ -94,7 +93,7 @@ class Server:
     def run(self, listener: socket.socket) -> None:
         cv2.setNumThreads(1)
         reuse_large_buffers()
-        gc.set_threshold(200_000)  # by default, collecting takes half of the time to read a long register
+        collect_seldom()
         gets = (self.status, self.revision, self.register, self.extent, self.window, self.detail, self.coverage)
         routes = [Route(f"/api/{each.__name__}", each) for each in (*gets, self.picture, self.overview, self.camera)]
         routes += [
