@@ -50,11 +50,17 @@ def decode(encoded: bytes, file: Path, upright: bool = True) -> NDArray[Any]:
                 f"or of {MAX_SIDE_PX:,} a side. Cut it up."
             ) from error
         image = None
-    if image is None:
+    if image is None or _is_unfinished_jpeg(encoded):
         raise ModelInputError(f"{file}: not a readable image. Copy it again, or save it as PNG or JPEG.")
     if image.dtype not in (np.uint8, np.uint16):
         raise ModelInputError(f"{file}: holds {image.dtype} pixels. Save it with 8 or 16 unsigned bits.")
     return image
+
+
+def _is_unfinished_jpeg(encoded: bytes) -> bool:
+    """An interrupted copy can have its full length and end in zeros, which the decoder takes for flat picture."""
+    start, scan, end = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
+    return encoded.startswith(start) and encoded.endswith(bytes(64)) and encoded.rfind(end) < encoded.rfind(scan)
 
 
 def bits_used(stored: NDArray[Any]) -> int:

@@ -19,7 +19,7 @@ from pipeline.machine import collect_seldom, cores
 from pipeline.method import Method
 from pipeline.register.analysis import Analysis
 from pipeline.register.files import write_all
-from pipeline.register.result import Summary
+from pipeline.register.summary import Summary
 from pipeline.tally import Tally
 from pipeline.track.records import Corrections
 from rig.events import Alarm, Loss, Motion

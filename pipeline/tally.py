@@ -9,7 +9,7 @@ from pipeline.console.finds import Finds, severe_words
 from pipeline.graph.messages import Analysing, Message, Published, Recorded, Stop, Stored, Written
 from pipeline.notices import Notices
 from pipeline.register.records import Revised
-from pipeline.register.result import Summary
+from pipeline.register.summary import Summary
 from rig.events import Alarm, Flaw, Loss, Motion, RateLimit, Trigger, TriggersEnded
 from rig.run.ledger import Setbacks
 from rig.run.manifest import Manifest

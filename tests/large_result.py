@@ -15,9 +15,10 @@ from msgspec.structs import replace
 from calibration.chainage import Chainage
 from models.findings import Findings
 from pipeline.coverage.glimpses import glimpse
+from pipeline.register.analysis import Analysis
 from pipeline.register.files import write_all
 from pipeline.register.records import Defect, Observation, Revision, Row
-from pipeline.register.result import Result, Summary
+from pipeline.register.summary import Summary
 from rig.config import resolve_config
 from rig.events import Frame, Loss, Trigger
 from rig.run.ledger import Setbacks
@@ -71,7 +72,7 @@ def made_up_result(folder, manifest, places_m, defects=(), faults=None, finished
     with closing(LogWriter(run)) as log:
         for record in (*triggers, *losses, Closed(len(triggers))):
             log.write(record)
-    with closing(Result.for_run(folder / "result", run, manifest)) as result:
+    with closing(Analysis.for_run(folder / "result", run, manifest)) as result:
         _store(result, analysed)
         result.revise(Revision(list(defects), [], whole=True))
         expected = len(triggers) * len(config.cameras)

@@ -16,7 +16,7 @@ from pipeline.register.measuring import spans
 from pipeline.register.merging import Merger
 from pipeline.register.patch import resample
 from pipeline.register.records import Observation
-from pipeline.register.result import Summary
+from pipeline.register.summary import Summary
 from pipeline.track.survey import Survey
 from rig.events import Frame, Trigger
 from rig.run.manifest import create_run

@@ -23,7 +23,8 @@ from pipeline.coverage.proof import Coverage, Rerun, coverage
 from pipeline.errors import JobError
 from pipeline.graph.messages import Stop
 from pipeline.job import Job
-from pipeline.register.result import Result, Summary
+from pipeline.register.result import Result
+from pipeline.register.summary import Summary
 from pipeline.track.markers import typed_ring
 from rig.events import Alarm
 

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from pipeline.coverage.proof import Coverage, coverage
 from pipeline.mosaic import Mosaic
 from pipeline.register.records import Defect, Row
-from pipeline.register.result import Result, Summary
+from pipeline.register.result import Result
+from pipeline.register.summary import Summary
 from pipeline.review.decisions import reviewed
 from pipeline.track.survey import Survey
 from rig.events import Marker, Trigger

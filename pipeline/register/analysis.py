@@ -1,14 +1,17 @@
 """A result while it is being made: begun, perhaps taken up again after an interruption, and finished."""
 
+import sqlite3
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import cast
 
 from msgspec.structs import replace
 
+from calibration.errors import InputError
 from pipeline.errors import describe
-from pipeline.register.result import Result, Summary
+from pipeline.register.result import FILE, Result
+from pipeline.register.schema import SCHEMA
+from pipeline.register.summary import Summary
 from pipeline.track.records import Corrections
 from pipeline.track.settling import merge_by_wheel, settle
 from rig.events import Frame
@@ -23,7 +26,21 @@ class Analysis(Result):
 
     @classmethod
     def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> "Analysis":
-        return cast(Analysis, super().for_run(folder, run, manifest))
+        """Makes the result, or opens an earlier analysis of the same run."""
+        if folder.resolve().is_relative_to(run.resolve()):
+            raise InputError(f"{folder} is inside the run, which analysis never writes to. Choose another --out.")
+        if not (folder / FILE).exists() and (folder / "register.csv").exists():
+            raise InputError(f"{folder} holds a register.csv with no {FILE}. Choose another --out.")
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            result = cls(folder)
+            result.database.executescript(SCHEMA)
+        except sqlite3.DatabaseError as error:
+            raise InputError(f"{folder / FILE}: {error}. Choose another --out.") from error
+        if result.fact("run_id") not in (None, manifest.id):
+            raise InputError(f"{folder} holds the result of another run. Choose another --out.")
+        result._remember(run, manifest)
+        return result
 
     def begin(self, method: str, corrections: Corrections | None = None) -> None:
         """Drops an earlier analysis. Reviews stay, and so do the corrections unless there are new ones."""

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from calibration.errors import InputError
 from models.reading import require_inside
+from pipeline.register.schema import VERSION
 
 # Files are renamed into their places, which replaces a link. These are the ones that are opened, or written into.
 _WRITTEN = ("*.sqlite*", ".*.partial", "report*", ".reprocessing*", ".reprocessing/*")
+_CACHE_KIB = 512  # the kernel caches the file too, and for every process at once
 _PROGRAMS = "SELECT type, name FROM sqlite_master WHERE type IN ('trigger', 'view') OR rootpage = 0"
 
 
@@ -16,9 +18,13 @@ def connect(path: Path) -> sqlite3.Connection:
     require_inside(path.parent, *_WRITTEN)
     database = sqlite3.connect(path.absolute().as_uri() + _mode(path), uri=True, timeout=30, check_same_thread=False)
     database.execute("PRAGMA trusted_schema = OFF")
+    database.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
     if program := database.execute(_PROGRAMS).fetchone():
         database.close()
         raise InputError(f"{path} holds the {program[0]} {program[1]!r}, which tunnelrig didn't make. Drop it.")
+    if (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
+        database.close()
+        raise InputError(f"{path.parent}: result format {version} is newer than {VERSION}. Upgrade tunnelrig.")
     return database
 
 

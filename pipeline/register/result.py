@@ -14,57 +14,19 @@ from pipeline.coverage.glimpses import Glimpse
 from pipeline.register.by_frame import ByFrame
 from pipeline.register.opening import connect
 from pipeline.register.records import Defect, Observation, Revised, Revision
+from pipeline.register.schema import DEFECTS
+from pipeline.register.summary import Summary
 from pipeline.track.landmarks import Landmarks
-from pipeline.track.records import Corrections, Track, TrackReport
+from pipeline.track.records import Corrections, Track
 from pipeline.track.survey import Survey
 from rig.events import Frame
 from rig.run import manifest as manifests
-from rig.run.account import Gap
 from rig.run.manifest import Manifest, read_manifest
 
 T = TypeVar("T")
 Table = Literal["defects", "merged", "draft"]
 
-VERSION = 1
 FILE = "result.sqlite"
-
-_DEFECTS = "(id TEXT PRIMARY KEY, chainage_m REAL NOT NULL, defect TEXT NOT NULL)"
-# `merged` is the register as the wheel alone places it. Kept, it spares most corrections from merging again.
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS observations (
-    trigger INTEGER, camera INTEGER, observation TEXT NOT NULL, PRIMARY KEY (trigger, camera)
-);
-CREATE TABLE IF NOT EXISTS glimpses (
-    trigger INTEGER, camera INTEGER, glimpse BLOB NOT NULL, PRIMARY KEY (trigger, camera)
-);
-CREATE TABLE IF NOT EXISTS landmarks (
-    trigger INTEGER, camera INTEGER, joints BLOB NOT NULL, landmarks BLOB NOT NULL, PRIMARY KEY (trigger, camera)
-);
-CREATE TABLE IF NOT EXISTS defects {_DEFECTS};
-CREATE INDEX IF NOT EXISTS defects_by_chainage ON defects (chainage_m, id);
-CREATE TABLE IF NOT EXISTS merged {_DEFECTS};
-CREATE INDEX IF NOT EXISTS merged_by_chainage ON merged (chainage_m, id);
-PRAGMA user_version = {VERSION};
-"""
-
-
-class Summary(msgspec.Struct, frozen=True):
-    """summary.json. `problems` says why the result isn't complete; it is empty if all went well."""
-
-    frames_expected: int
-    frames_recorded: int
-    frames_lost: int
-    frames_uncertain: int
-    frames_analysed: int
-    frames_per_s: float
-    backend: str
-    model: str
-    gaps: list[Gap]
-    poorly_imaged: list[Gap]
-    problems: list[str]
-    track: TrackReport = TrackReport()
 
 
 class Result:
@@ -79,31 +41,13 @@ class Result:
         )
 
     @classmethod
-    def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> "Result":
-        """Makes the result, or opens an earlier analysis of the same run."""
-        if folder.resolve().is_relative_to(run.resolve()):
-            raise InputError(f"{folder} is inside the run, which analysis never writes to. Choose another --out.")
-        if not (folder / FILE).exists() and (folder / "register.csv").exists():
-            raise InputError(f"{folder} holds a register.csv with no {FILE}. Choose another --out.")
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            result = cls._known(folder)
-            result.database.executescript(_SCHEMA)
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{folder / FILE}: {error}. Choose another --out.") from error
-        if result.fact("run_id") not in (None, manifest.id):
-            raise InputError(f"{folder} holds the result of another run. Choose another --out.")
-        result._remember(run, manifest)
-        return result
-
-    @classmethod
     def open(cls, folder: Path, run: Path | None = None) -> "Result":
         """An existing result, even one that is being written. `run` says where its run has moved to, and is kept."""
         if not (folder / FILE).exists():
             hint = f"Give {folder / 'result'}" if (folder / "result" / FILE).exists() else "Give the folder of a result"
             raise InputError(f"{folder} has no {FILE}. {hint}.")
         try:
-            result = cls._known(folder)
+            result = cls(folder)
             run_id, place = result.fact("run_id"), run or result.run()
             if not (run or (place / manifests.FILE).exists()):
                 raise InputError(f"The run of {folder} is no longer at {place}. Give --run with its new place.")
@@ -205,7 +149,7 @@ class Result:
 
     def draft(self, revisions: Iterable[Revision]) -> Iterator[Defect]:
         """The rows that they leave, by way of a temporary table."""
-        self.database.execute(f"CREATE TEMP TABLE IF NOT EXISTS draft {_DEFECTS}")
+        self.database.execute(f"CREATE TEMP TABLE IF NOT EXISTS draft {DEFECTS}")
         for revision in revisions:
             self.revise(revision, "draft")
         return self.defects("draft")
@@ -232,13 +176,6 @@ class Result:
 
     def close(self) -> None:
         self.database.close()
-
-    @classmethod
-    def _known(cls, folder: Path) -> "Result":
-        result = cls(folder)
-        if (version := result.database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-            raise InputError(f"{folder}: result format {version} is newer than {VERSION}. Upgrade tunnelrig.")
-        return result
 
     def _remember(self, run: Path, manifest: Manifest) -> None:
         with self.database as database:

@@ -18,7 +18,7 @@ from pipeline.graph.messages import Analysing, Recorded, Stored
 from pipeline.method import Method
 from pipeline.register.analysis import Analysis
 from pipeline.register.files import write_all
-from pipeline.register.result import Summary
+from pipeline.register.summary import Summary
 from pipeline.reprocessing.orders import Answer, Order
 from pipeline.reprocessing.shelf import Shelf
 from pipeline.tally import Tally

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.analyser import Analyser
 from models.presets import load_preset
-from models.runtimes.gpu.card import card
+from models.runtimes.card import card
 from models.runtimes.interface import FrameScanner
 from pipeline.graph.messages import Analysing, Message, Observed, Recorded, Released
 from pipeline.graph.plan import Context

@@ -22,7 +22,7 @@ _ODDS = 1.0  # the log likelihood by which each next one of those must be better
 _WILDEST_WALK_M, _WILDEST_SCALE, _DEVIATIONS = 0.05, 0.01, 4
 _WRONG_WHEEL = 0.2
 _RINGS_SETTLED = 0.3
-_POINTS_AT_ONCE = 1024
+_POINTS_AT_ONCE = 256
 
 
 class Anchor(msgspec.Struct, frozen=True):

@@ -19,7 +19,7 @@ from rig.events import Frame, Trigger
 _TORN_M = 0.005  # half of the distance within which two sightings are of one crack
 _LINKED_M = 0.3  # the longest gap that a crack is joined across
 _SURELY_M, _CONTEXT_M = 0.03, 1.0
-_POINTS_AT_ONCE = 20_000
+_POINTS_AT_ONCE = 2_000
 
 Merge = Callable[[Iterable[int], Survey], Iterable[Defect]]
 

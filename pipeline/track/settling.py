@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from pipeline.register.records import Defect, Observation, Revision
-from pipeline.register.result import Result, Summary
+from pipeline.register.result import Result
+from pipeline.register.summary import Summary
 from pipeline.track.fitting import Fit, Seen
 from pipeline.track.moving import moved
 from pipeline.track.records import Corrections, Track

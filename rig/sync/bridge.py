@@ -9,6 +9,8 @@ from rig.sync.track import Fix, Track
 
 Witness = Callable[[Fix, Moment], Fix | None]
 
+_RECENT = 256  # readings, at ten a second: only the latest speed is needed
+
 
 class Bridge:
     """Takes the tightest of three: the speed before the outage, the speed after it, and a host encoder."""
@@ -16,7 +18,7 @@ class Bridge:
     def __init__(self, config: RigConfig, witness: Witness | None) -> None:
         self._config = config
         self._witness = witness
-        self._before = Track(config)
+        self._before = Track(config, kept=_RECENT)
         self._after = Track(config)
 
     @property

@@ -11,7 +11,6 @@ from rig.sync.timebase import Moment
 
 MAX_SPEED_M_S = 35.0
 _BASELINE_NS = 200_000_000
-_KEPT = 8192
 
 
 class Fix(msgspec.Struct, frozen=True):
@@ -32,12 +31,16 @@ class Fix(msgspec.Struct, frozen=True):
 
 
 class Track:
-    """A reading's `slack` is what outages have added so far: later readings share that error."""
+    """A reading's `slack` is what outages have added so far: later readings share that error.
 
-    def __init__(self, config: RigConfig, resolution: float = 1.0) -> None:
+    It has at least the latest `kept` readings, and at most twice as many.
+    """
+
+    def __init__(self, config: RigConfig, resolution: float = 1.0, kept: int = 8192) -> None:
         self._acceleration = config.controller.max_acceleration_m_s2 / config.wheel.m_per_count
         self._max_speed = MAX_SPEED_M_S / config.wheel.m_per_count
         self._resolution = resolution
+        self._kept = kept
         self._fixes: list[Fix] = []
 
     @property
@@ -51,8 +54,8 @@ class Track:
     def add(self, fix: Fix) -> None:
         if not self._fixes or fix.moment.time_ns > self._fixes[-1].moment.time_ns:
             self._fixes.append(fix)
-        if len(self._fixes) > 2 * _KEPT:
-            del self._fixes[:_KEPT]
+        if len(self._fixes) > 2 * self._kept:
+            del self._fixes[: self._kept]
 
     def at(self, moment: Moment) -> Fix:
         """The position on a line through two readings. There must be at least one."""

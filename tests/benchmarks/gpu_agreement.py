@@ -10,8 +10,8 @@ import numpy as np
 
 from models.images import list_images, read_grey
 from models.presets import load_preset
+from models.runtimes.card import card
 from models.runtimes.gpu import checking
-from models.runtimes.gpu.card import card
 from models.runtimes.gpu.compacting import BEST, COUNT, EVERY, MOST_BLOCKS, marks_in
 from models.runtimes.gpu.exact import compile_exactly
 from models.runtimes.gpu.proving import answers_for, answers_on_cpu

@@ -28,10 +28,17 @@ def test_exif_rotation_is_applied(tmp_path):
     assert read_grey(tmp_path / "a.jpg") == pytest.approx(np.rot90(GREY, -1).astype(int), abs=3)
 
 
+def test_a_jpeg_that_is_padded_after_its_end_is_read(tmp_path):
+    whole = cv2.imencode(".jpg", GREY)[1]
+    (tmp_path / "a.jpg").write_bytes(whole.tobytes() + bytes(4096))
+    assert np.array_equal(read_grey(tmp_path / "a.jpg"), cv2.imdecode(whole, cv2.IMREAD_GRAYSCALE))
+
+
+@pytest.mark.parametrize("rest", [b"", b"\0"], ids=["cut short", "filled with zeros"])
 @pytest.mark.parametrize("kept", [0, 0.5])
 @pytest.mark.parametrize("suffix", [".png", ".jpg"])
-def test_a_partial_copy_is_refused(tmp_path, suffix, kept):
+def test_a_partial_copy_is_refused(tmp_path, suffix, kept, rest):
     whole = cv2.imencode(suffix, np.tile(GREY, (10, 10)))[1].tobytes()
-    (tmp_path / f"cut{suffix}").write_bytes(whole[: int(len(whole) * kept)])
+    (tmp_path / f"cut{suffix}").write_bytes(whole[: int(len(whole) * kept)] + rest * (len(whole) // 2))
     with pytest.raises(ModelInputError, match=f"cut{suffix}: not a readable image"):
         read_grey(tmp_path / f"cut{suffix}")

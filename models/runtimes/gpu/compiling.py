@@ -11,9 +11,9 @@ from models.errors import BackendError
 from models.images import read_grey
 from models.manifest import Model
 from models.presets import Preset
+from models.runtimes.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu import cache, library
 from models.runtimes.gpu.blueprints import Blueprint, plain_blueprint
-from models.runtimes.gpu.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu.device import Gpu
 from models.runtimes.gpu.precision import dequantised, parse, quantised
 from models.runtimes.gpu.preparing import Size

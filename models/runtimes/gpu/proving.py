@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from models.images import Grey
 from models.marks import Marks, logit
 from models.presets import Preset
+from models.runtimes.card import card, network_input
 from models.runtimes.gpu import checking
-from models.runtimes.gpu.card import card, network_input
 from models.runtimes.gpu.device import Gpu
 from models.runtimes.gpu.exact import ExactRuntime
 from models.runtimes.gpu.frames import STREAMS, FrameEngine

@@ -6,9 +6,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from models.manifest import Model
+from models.runtimes.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu import cache, checking
 from models.runtimes.gpu.blueprints import plain_blueprint
-from models.runtimes.gpu.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu.device import Gpu
 from models.runtimes.gpu.lane import Lane
 

@@ -13,6 +13,7 @@ from models.findings import Findings
 from pipeline.comparing.changes import Comparison
 from pipeline.coverage.glimpses import glimpse
 from pipeline.handover.dossier import Dossier
+from pipeline.register.analysis import Analysis
 from pipeline.register.records import Observation, Revision
 from pipeline.register.result import Result
 from rig.events import Frame, Trigger
@@ -173,7 +174,7 @@ def photographed(folder, drawn, listed, stain, shift_m):
     create_run(folder / "run", manifest)
     with closing(FrameWriter(folder / "run", 0, manifest.config.recording)) as writer:
         writer.write(frame := Frame(0, Trigger(0, 0, 0), 1600, 1600), image)
-    with closing(Result.for_run(folder / "result", folder / "run", manifest)) as stored:
+    with closing(Analysis.for_run(folder / "result", folder / "run", manifest)) as stored:
         stored.observe(Observation(frame, Findings([], []), glimpse=glimpse(image)))
         stored.revise(
             Revision([replace(each, lines=[np.add(each.lines[0], (shift_m, 0)).tolist()]) for each in listed], [])

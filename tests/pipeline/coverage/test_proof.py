@@ -7,6 +7,7 @@ from models.findings import Findings
 from pipeline.coverage.glimpses import glimpse
 from pipeline.coverage.proof import NO_OVERLAP, TOO_FAR_APART, coverage
 from pipeline.coverage.shots import NOT_ANALYSED
+from pipeline.register.analysis import Analysis
 from pipeline.register.records import Observation
 from pipeline.register.result import Result
 from rig.run.reader import Run
@@ -31,7 +32,7 @@ def imported(folder, images, pitch_m, offsets_mm=None):
     (folder / "frames.csv").write_text("\n".join(lines))
     tunnelrig("import", folder, "--out", folder / "run", "--mm-per-px", 1)
     run = Run(folder / "run")
-    result = Result.for_run(folder / "result", run.path, run.manifest)
+    result = Analysis.for_run(folder / "result", run.path, run.manifest)
     for stored in run.frames(0).values():
         image = run.read(stored, np.empty(512 * 512, np.uint8))
         result.observe(Observation(stored.frame, Findings([], []), glimpse=glimpse(image)))

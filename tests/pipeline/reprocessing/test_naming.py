@@ -4,7 +4,7 @@ import pytest
 
 from calibration.chainage import read_chainage
 from calibration.errors import InputError
-from pipeline.register.result import Result
+from pipeline.register.analysis import Analysis
 from pipeline.reprocessing.naming import result_folders
 from rig.config import load_config
 from rig.run.manifest import Manifest, create_run, read_manifest
@@ -19,7 +19,7 @@ def reprocessed(runs, out):
     """The names that the runs' results get."""
     folders = result_folders(runs, out)
     for run, folder in folders.items():
-        Result.for_run(folder, run, read_manifest(run)).close()
+        Analysis.for_run(folder, run, read_manifest(run)).close()
     return [folder.name for folder in folders.values()]
 
 

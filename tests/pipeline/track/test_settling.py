@@ -11,10 +11,11 @@ from models.findings import Findings
 from models.tracing import Crack
 from pipeline.calibrating.wheel import calibrate_wheel
 from pipeline.calibrating.wheel_distances import from_run
+from pipeline.register.analysis import Analysis
 from pipeline.register.measuring import spans
 from pipeline.register.patch import resample
 from pipeline.register.records import Observation
-from pipeline.register.result import Result, Summary
+from pipeline.register.summary import Summary
 from pipeline.track.numbering import RingCounter
 from pipeline.track.settling import settle
 from pipeline.track.survey import Survey
@@ -36,7 +37,7 @@ def made_up(folder, run):
     with closing(LogWriter(folder / "run")) as log:
         for record in (*run.triggers, *run.markers, Closed(len(run.triggers))):
             log.write(record)
-    result = Result.for_run(folder / "result", folder / "run", run.manifest)
+    result = Analysis.for_run(folder / "result", folder / "run", run.manifest)
     view = run.manifest.config.view(1)
     for frame, landmarks in run.landmarks():
         paths = []

@@ -10,9 +10,9 @@ from onnx import TensorProto, load_from_string
 from models.errors import BackendError
 from models.manifest import VERSION, Manifest, Model, Tiling, load_model, shipped_names
 from models.networks.stripnet import StripNet
+from models.runtimes.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu import cache, checking, library
 from models.runtimes.gpu.blueprints import Blueprint, plain_blueprint
-from models.runtimes.gpu.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu.compiling import twin
 from models.training.export import to_onnx
 from tests.command import refusal, tunnelrig

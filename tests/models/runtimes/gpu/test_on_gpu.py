@@ -9,9 +9,9 @@ import pytest
 from models.errors import BackendError
 from models.manifest import load_model, shipped_names
 from models.presets import load_preset, preset_names
+from models.runtimes.card import card, network_input
 from models.runtimes.choice import open_runtime, open_scanner
 from models.runtimes.gpu import checking, compacting
-from models.runtimes.gpu.card import card, network_input
 from models.runtimes.gpu.compiling import twin
 from models.runtimes.gpu.device import Gpu
 from tests.concrete import cracked

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from models.errors import BackendError
 from models.manifest import load_model
 from models.presets import load_preset
+from models.runtimes.card import card
 from models.runtimes.choice import open_runtime, open_scanner
 from models.runtimes.gpu import checking, compacting
-from models.runtimes.gpu.card import card
 from models.runtimes.gpu.compiling import twin
 from models.runtimes.gpu.frames import STREAMS
 from models.runtimes.gpu.lane import Lane

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from models.manifest import load_model
+from models.runtimes.card import CARD_SIZE, card, network_input
 from models.runtimes.cpu import compile_onnx
-from models.runtimes.gpu.card import CARD_SIZE, card, network_input
 from models.runtimes.gpu.compiling import twin
 
 

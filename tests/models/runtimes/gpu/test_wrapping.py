@@ -10,8 +10,8 @@ from models.contrast import local_contrast
 from models.manifest import Tiling
 from models.marks import Logits
 from models.presets import load_preset
+from models.runtimes.card import card
 from models.runtimes.gpu import compacting, preparing
-from models.runtimes.gpu.card import card
 from models.runtimes.gpu.exact import compile_exactly
 from models.runtimes.gpu.graphs import OPSET, Graph
 from models.runtimes.gpu.wrapping import can_wrap
