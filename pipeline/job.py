@@ -13,7 +13,7 @@ from pipeline.earlier import Earlier
 from pipeline.graph.forking import start_fork_server
 from pipeline.graph.messages import Message, Recorded, Reused
 from pipeline.graph.plan import Context, Plan
-from pipeline.graph.ring import allocated_ring
+from pipeline.graph.ring import Ring, allocated_ring
 from pipeline.graph.supervisor import Supervisor
 from pipeline.machine import collect_seldom, cores
 from pipeline.method import Method
@@ -50,6 +50,7 @@ class Job:
         self.tally = Tally(manifest)
         self.watchers: list[Callable[[Message], None]] = [self._count]
         self.inherited = self.reused = 0
+        self.ring: Ring | None = None
         self._manifest = manifest
         self._correct = correct
         self._recorded = recorded
@@ -81,10 +82,12 @@ class Job:
                 self._take_over(self._recorded)
             analysed = list(map(bytes, self._earlier.analysed)) if self._earlier and not plan.records else []
             self.supervisor = Supervisor(Context(plan, self._manifest, ring, analysed), detectors, self._watch)
+            self.ring = Ring(ring)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.ring = None
         self._stack.close()
 
     def run(self, triggers: int | None) -> Summary:

@@ -27,7 +27,7 @@ def view(result: Path, run: Path | None) -> None:
 
     with closing(Result.open(result, run)) as opened:
         job = f"view {read_manifest(opened.run()).id}"
-        status = Status(job=job, title=title(result), phase="viewing", run=str(opened.run()), result=str(result))
+        status = Status(job=job, title=title(result), phase="viewing", result=str(result))
     reply = msgspec.json.encode(Reply(status))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

@@ -40,6 +40,6 @@ def wait_for_crew(
             return
         except Exception as error:
             board = serving.settings().get("board")
-            if (board and board.status().run) or not (is_bad_input(error) or isinstance(error, JobError)):
+            if (board and board.has_started) or not (is_bad_input(error) or isinstance(error, JobError)):
                 raise
             click.echo(failure := f"The run didn't start. {describe(error)}", err=True)

@@ -9,6 +9,7 @@ from calibration.errors import InputError
 from pipeline.console.alerts import Alerts
 from pipeline.console.finds import close_up
 from pipeline.console.status import Alert, CameraStatus, Gauges, Order, Outcome, Phase, Status
+from pipeline.console.tiles import Tiles
 from pipeline.graph.messages import Stop
 from pipeline.job import Job
 from pipeline.tally import CameraTally
@@ -38,11 +39,16 @@ class Board:
         self._mark = mark
         self._survey = Survey(job.tally.manifest)
         self._alerts = Alerts(job.tally, self._survey)
+        self._tiles = Tiles(job)
         self._lock = threading.Lock()
         self._limit_from = lru_cache(1)(self._limit)
 
+    @property
+    def has_started(self) -> bool:
+        return self._job.supervisor.started
+
     def status(self) -> Status:
-        plan, tally, started = self._job.plan, self._job.tally, self._job.supervisor.started
+        plan, tally = self._job.plan, self._job.tally
         with self._lock:
             alerts, remarks = self._alerts.current(), list(self._alerts.remarks)
         names = (camera.name for camera in tally.manifest.config.cameras)
@@ -51,8 +57,7 @@ class Board:
             title=title(Path(plan.run)),
             phase=self._phase(),
             live=plan.live,
-            run=plan.run if started else None,
-            result=plan.result if started else None,
+            result=plan.result if self.has_started else None,
             gauges=self._gauges(),
             cameras=[_camera(name, counts, alerts) for name, counts in zip(names, tally.cameras, strict=True)],
             alerts=alerts,
@@ -60,6 +65,9 @@ class Board:
             remarks=remarks,
             outcome=self.outcome,
         )
+
+    def tiles(self) -> list[bytes | None]:
+        return self._tiles.pictures()
 
     def obey(self, order: Order) -> None:
         match order.action, self._phase():
@@ -80,7 +88,7 @@ class Board:
     def _phase(self) -> Phase:
         if self.outcome:
             return "ended"
-        return "finishing" if self._job.tally.stopped else "running" if self._job.supervisor.started else "starting"
+        return "finishing" if self._job.tally.stopped else "running" if self.has_started else "starting"
 
     def _gauges(self) -> Gauges:
         plan, tally = self._job.plan, self._job.tally
@@ -131,13 +139,11 @@ def title(folder: Path) -> str:
 def _camera(name: str, counts: CameraTally, alerts: list[Alert]) -> CameraStatus:
     raised = {alert.kind for alert in alerts if alert.active and alert.device == name}
     text = next((text for kind, text in _HEALTH.items() if kind in raised), "")
-    figures = (counts.lost, counts.poor, counts.last_recorded)
+    figures = (counts.lost, counts.poor)
     if raised & {"camera_lost", "camera_dead"} or counts.losing:
         return CameraStatus(name, "lost", text or "Frame lost", *figures)
     if text:
         return CameraStatus(name, "poor", text, *figures)
-    return (
-        CameraStatus(name, "idle", "Ready", *figures)
-        if figures[2] is None
-        else CameraStatus(name, "good", "OK", *figures)
-    )
+    if counts.last_recorded is None:
+        return CameraStatus(name, "idle", "Ready", *figures)
+    return CameraStatus(name, "good", "OK", *figures)

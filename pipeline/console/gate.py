@@ -35,6 +35,9 @@ class Gate:
     def status(self) -> Status:
         return Status(job="", title=self._title, phase=self._phase, live=True, readiness=self.readiness)
 
+    def tiles(self) -> list[bytes | None]:
+        return []
+
     def obey(self, order: Order) -> None:
         if self._phase != "waiting" or order.action not in ("place", *_AFTER):
             raise InputError(f"That can't be done now: the run is {self._phase}.")

@@ -85,4 +85,4 @@ def _reply(subject: Subject, order: Order) -> Reply:
             subject.obey(order)
     except InputError as error:
         return Reply(subject.status(), str(error))
-    return Reply(subject.status())
+    return Reply(subject.status(), tiles=subject.tiles() if order.tiles else [])

@@ -28,7 +28,6 @@ from pipeline.console.status import Order
 from pipeline.coverage.proof import Coverage, coverage
 from pipeline.errors import describe
 from pipeline.machine import collect_seldom, reuse_large_buffers
-from pipeline.mosaic.reducing import ReducedFrames, halved
 from pipeline.register.result import Result
 from rig.devices import Pixels
 
@@ -36,18 +35,15 @@ T = TypeVar("T")
 Metres = Annotated[float, msgspec.Meta(ge=-1e8, le=1e8)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 
-_LOOK = msgspec.json.encode(Order("look"))
 _JPEG_QUALITY = 92
-_CAMERA_PX = 512
 
 
-class _Folders(msgspec.Struct, frozen=True):
-    run: str | None
+class _Status(msgspec.Struct, frozen=True):
     result: str | None
 
 
 class _Reply(msgspec.Struct, frozen=True):
-    status: _Folders
+    status: _Status
 
 
 class _Size(msgspec.Struct, frozen=True):
@@ -60,11 +56,6 @@ class _Picture(_Size, frozen=True):
     round: Metres
     m_per_px: Annotated[float, msgspec.Meta(ge=1e-7, le=1e4)]
     tile: bool = False
-
-
-class _Shot(msgspec.Struct, frozen=True):
-    camera: Annotated[int, msgspec.Meta(ge=0)]
-    trigger: int
 
 
 class _Stretch(msgspec.Struct, frozen=True):
@@ -81,8 +72,8 @@ class Server:
         self._token = token
         self._asking, self._reading, self._proving = (ThreadPoolExecutor(1) for _ in range(3))
         self._painting = ThreadPoolExecutor(picture_threads)
-        self._folders = _Folders(None, None)
-        self._desk, self._frames = lru_cache(1)(Desk), lru_cache(1)(ReducedFrames)
+        self._result: str | None = None
+        self._desk = lru_cache(1)(Desk)
         self._coverage = lru_cache(1)(_coverage)
 
     def prepare(self, result: Path) -> None:
@@ -95,7 +86,7 @@ class Server:
         reuse_large_buffers()
         collect_seldom()
         gets = (self.status, self.revision, self.register, self.extent, self.window, self.detail, self.coverage)
-        routes = [Route(f"/api/{each.__name__}", each) for each in (*gets, self.picture, self.overview, self.camera)]
+        routes = [Route(f"/api/{each.__name__}", each) for each in (*gets, self.picture, self.overview)]
         routes += [
             Route(f"/api/{each.__name__}", each, methods=["POST"]) for each in (self.order, self.rule, self.export)
         ]
@@ -109,11 +100,11 @@ class Server:
         config.timeout_graceful_shutdown = 1
         uvicorn.Server(config).run([listener])
 
-    async def status(self, _: Request) -> Response:
-        return await self._relay(_LOOK)
+    async def status(self, request: Request) -> Response:
+        return await self._relay(Order("look", tiles="tiles" in request.query_params))
 
     async def order(self, request: Request) -> Response:
-        return await self._relay(msgspec.json.encode(msgspec.json.decode(await request.body(), type=Order)))
+        return await self._relay(msgspec.json.decode(await request.body(), type=Order))
 
     async def revision(self, _: Request) -> Response:
         return _json(await self._at_desk(Desk.revision))
@@ -139,7 +130,7 @@ class Server:
         return _json(await self._at_desk(Desk.export))
 
     async def coverage(self, _: Request) -> Response:
-        folder, revision = await self._folder("result"), await self._at_desk(Desk.revision)
+        folder, revision = await self._folder(), await self._at_desk(Desk.revision)
         return _json(await _on(self._proving, lambda: self._coverage(folder, revision)))
 
     async def picture(self, request: Request) -> Response:
@@ -151,33 +142,20 @@ class Server:
         size, mosaic = _query(request, _Size), await self._at_desk(Desk.mosaic)
         return await self._jpeg(lambda: mosaic.overview(size.width, size.height))
 
-    async def camera(self, request: Request) -> Response:
-        """Read back from the run, so a tile shows what is really on disk."""
-        shot, run = _query(request, _Shot), await self._folder("run")
-
-        def read() -> Pixels:
-            if (image := self._frames(run).read(shot.camera, shot.trigger)) is None:
-                raise InputError("The run has no such frame.")
-            while image.shape[1] > _CAMERA_PX:
-                image = halved(image)
-            return image
-
-        return await self._jpeg(read)
-
-    async def _relay(self, order: bytes) -> Response:
-        reply = await _on(self._asking, lambda: self._ask(order))
-        self._folders = msgspec.json.decode(reply, type=_Reply).status
+    async def _relay(self, order: Order) -> Response:
+        reply = await _on(self._asking, lambda: self._ask(msgspec.json.encode(order)))
+        self._result = msgspec.json.decode(reply, type=_Reply).status.result
         return Response(reply, media_type="application/json")
 
-    async def _folder(self, name: str) -> Path:
-        if getattr(self._folders, name) is None:
-            await self._relay(_LOOK)
-        if (folder := getattr(self._folders, name)) is None:
-            raise InputError(f"This job has no {name} to show.")
-        return Path(folder)
+    async def _folder(self) -> Path:
+        if self._result is None:
+            await self._relay(Order("look"))
+        if self._result is None:
+            raise InputError("This job has no result to show.")
+        return Path(self._result)
 
     async def _at_desk(self, work: Callable[[Desk], T]) -> T:
-        folder = await self._folder("result")
+        folder = await self._folder()
         return await _on(self._reading, lambda: work(self._desk(folder)))
 
     async def _jpeg(self, paint: Callable[[], Pixels]) -> Response:

@@ -16,23 +16,24 @@ Text = Annotated[str, msgspec.Meta(max_length=1000)]
 
 
 class Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`fix` holds the position for the marker or note that follows. `numbers` are those of alerts."""
+    """`fix` holds the position for the marker or note that follows. `numbers` are those of alerts.
+
+    `tiles` asks for the cameras' pictures too.
+    """
 
     action: Action
     text: Text = ""
     direction: Literal["increasing", "decreasing"] = "increasing"
     numbers: list[int] = []
+    tiles: bool = False
 
 
 class CameraStatus(msgspec.Struct, frozen=True):
-    """`trigger` is that of its latest frame on disk."""
-
     name: str
     health: Literal["idle", "good", "poor", "lost"]
     text: str
     lost: int
     poor: int
-    trigger: int | None
 
 
 class Find(msgspec.Struct, frozen=True):
@@ -94,13 +95,12 @@ class Outcome(msgspec.Struct, frozen=True):
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
-    """`job` differs for each command that serves a page. `run` and `result` are set once they can be read."""
+    """`job` differs for each command that serves a page. `result` is set once it can be read."""
 
     job: str
     title: str
     phase: Phase
     live: bool = False
-    run: str | None = None
     result: str | None = None
     readiness: Readiness | None = None
     gauges: Gauges | None = None
@@ -114,12 +114,16 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
 class Reply(msgspec.Struct, frozen=True):
     status: Status
     refusal: str = ""
+    tiles: list[bytes | None] = []
 
 
 class Subject(Protocol):
-    """What a console shows. Neither call may block."""
+    """What a console shows. No call may block."""
 
     def status(self) -> Status: ...
+
+    def tiles(self) -> list[bytes | None]:
+        """A JPEG for each camera that has given a frame."""
 
     def obey(self, order: Order) -> None:
         """Raises InputError to refuse."""

@@ -9,6 +9,7 @@ import { showFinds } from "./live/finds.js";
 import { showGauges } from "./live/gauges.js";
 import { rationPictures } from "./live/pictures.js";
 import { showReadiness } from "./live/readiness.js";
+import { showTiles, wantsTiles } from "./live/tiles.js";
 import { showReview } from "./review/review.js";
 
 const POLL_MS = 500;
@@ -94,7 +95,7 @@ async function poll() {
   for (;;) {
     let reply;
     try {
-      reply = await get("status", {}, AbortSignal.timeout(status ? PATIENCE_MS : 30_000));
+      reply = await get("status", wantsTiles() ? { tiles: "" } : {}, AbortSignal.timeout(status ? PATIENCE_MS : 30_000));
     } catch (error) {
       connected = false;
       if (error.status === 401) {
@@ -104,6 +105,7 @@ async function poll() {
     try {
       if (reply) {
         take(reply.status);
+        showTiles(reply.tiles);
       } else if (status) {
         show();
       }

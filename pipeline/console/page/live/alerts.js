@@ -22,8 +22,9 @@ function acknowledge(alerts) {
   order("acknowledge", { numbers: alerts.map((alert) => alert.number) }).catch((error) => toast(error.message));
 }
 
+/** A fault takes the banner at once. A crack keeps it from later ones, or in a rush none could be read. */
 function showBanner(unseen) {
-  const [first] = unseen;
+  const first = (unseen[0]?.find && unseen.find((alert) => alert.find && alert.number === pictured)) || unseen[0];
   set($("#alarm"), { hidden: !first, className: first?.find ? "banner crack" : "banner" });
   if (!first) {
     return;
@@ -38,7 +39,7 @@ function showBanner(unseen) {
   if (first.find && pictured !== first.number) {
     pictured = first.number;
     picture.removeAttribute("src");
-    wish(picture, closeUpUrl(first.find, 240, 180), "alarm");
+    wish(picture, closeUpUrl(first.find, 240, 180), true);
   }
 }
 

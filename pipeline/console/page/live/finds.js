@@ -12,7 +12,7 @@ let shown = new Set();
 function admit(find) {
   const caption = make("p", {}, make("strong"), make("span"));
   const card = make("li", { className: "pending" }, make("img", { alt: "Close-up" }), caption);
-  wish(card.firstChild, closeUpUrl(find, 256, 192), "find");
+  wish(card.firstChild, closeUpUrl(find, 256, 192));
   $("#finds").prepend(card);
   cards.set(find.row.id, card);
   shown.add(find.row.id);

@@ -1,7 +1,5 @@
-import { url } from "../api.js";
 import { $, make, set, write } from "../dom.js";
 import { count, distance } from "../words.js";
-import { wish } from "./pictures.js";
 
 const NEAR_LIMIT = 0.9;
 const LIMIT_AT = 80; // per cent of the bar
@@ -37,9 +35,6 @@ function showCameras(cameras) {
     write(tile.querySelector("span"), camera.text);
     const counts = [camera.lost && `${count(camera.lost)} lost`, camera.poor && `${count(camera.poor)} poor`];
     write(tile.querySelector("small"), counts.filter(Boolean).join(", "));
-    if (camera.trigger !== null) {
-      wish(tile.firstChild, url("camera", { camera: index, trigger: camera.trigger }), "camera");
-    }
   });
 }
 

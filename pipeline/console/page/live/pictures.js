@@ -1,18 +1,16 @@
-// A picture costs the vehicle a frame read from disk, so they are fetched one at a time, with rests between.
+// A close-up costs the vehicle a frame read from disk, so they are fetched one at a time, with rests between.
 
 import { sleep } from "../dom.js";
 
-const REST_SHARE = 40; // times the processor time that the last picture took
+const REST_SHARE = 60; // times the processor time that the last picture took
 const SHORTEST_REST_MS = 300;
 const LONGEST_REST_MS = 4000;
 
 const wishes = new Map();
-let turn = 0;
 
-/** `group` is "alarm", "find" or "camera". */
-export function wish(image, address, group) {
-  const known = wishes.get(image) ?? { fetched: "", at: 0 };
-  wishes.set(image, Object.assign(known, { address, group }));
+export function wish(image, address, isUrgent = false) {
+  const known = wishes.get(image) ?? { fetched: "" };
+  wishes.set(image, Object.assign(known, { address, isUrgent }));
 }
 
 export const isSettled = (image) => wishes.get(image).fetched !== "";
@@ -21,9 +19,7 @@ export const forget = (image) => wishes.delete(image);
 
 function next() {
   const due = [...wishes].filter(([image, each]) => each.address !== each.fetched && image.offsetParent);
-  const favoured = turn++ % 2 ? "find" : "camera";
-  const rank = ({ group }) => (group === "alarm" ? 0 : group === favoured ? 1 : 2);
-  return due.sort(([, a], [, b]) => rank(a) - rank(b) || a.at - b.at)[0];
+  return due.find(([, each]) => each.isUrgent) ?? due[0];
 }
 
 async function load(image, each) {
@@ -35,7 +31,7 @@ async function load(image, each) {
       image.src = URL.createObjectURL(await response.blob());
       URL.revokeObjectURL(old);
     }
-    Object.assign(each, { fetched: address, at: performance.now() });
+    each.fetched = address;
     return Number(response.headers.get("Server-Timing")?.split("dur=")[1] ?? 0);
   } catch {
     return Infinity; // the status poll reports a lost connection, and this is tried again
