@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import Any, Protocol
+from typing import Protocol
 
-import cv2
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from models.boxes import Box, BoxFinder
 from models.finder import CrackFinder
@@ -18,9 +16,7 @@ from models.presets import Preset
 from models.runtimes.cpu import CpuRuntime
 from models.runtimes.interface import Runtime
 from models.sparse import SparseFinder
-
-# Mirroring top to bottom, mirroring left to right, and transposing: the eight ways to lay an image down.
-TURNS = [(0, 0, 0), (1, 1, 1), (0, 1, 0), (1, 0, 1), (1, 1, 0), (0, 0, 1), (1, 0, 0), (0, 1, 1)]
+from models.turns import TURNS
 
 
 class Scan(msgspec.Struct, frozen=True):
@@ -85,15 +81,10 @@ class PlainScanner:
         if len(turns) == len(self._finders) == 1:
             return self._finders[0].logits(image).marks(threshold)
         total = np.zeros(image.shape, np.float32)
-        for down, across, transposed in turns:
-            turned = _mirrored(image, down, across)
-            turned = np.asarray(cv2.transpose(turned)) if transposed else turned
+        for turn in turns:
+            turned = turn.apply(image)
             summed = self._finders[0].logits(turned).pixels()
             for finder in self._finders[1:]:
                 summed += finder.logits(turned).pixels()
-            total += _mirrored(cv2.transpose(summed) if transposed else summed, down, across)
+            total += turn.undo(summed)
         return Logits(total[..., None], 1 / len(turns) / len(self._finders), image.shape).marks(threshold)
-
-
-def _mirrored(image: NDArray[Any], down: int, across: int) -> NDArray[Any]:
-    return cv2.flip(image, across - 2 * down * across) if down or across else image

@@ -1,7 +1,7 @@
 """LineNet: a small U that answers for every pixel but computes on 4 × 4 cells of them."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -55,10 +55,14 @@ class LineNet(nn.Module):
         nn.init.constant_(self.head.bias, -4.0)  # cracks are rare
 
     def forward(self, contrast: Tensor) -> Tensor:
+        return self.logits(contrast, [])
+
+    def logits(self, contrast: Tensor, hints: Sequence[Tensor]) -> Tensor:
+        """`hints` are added to the finest levels' features."""
         features = contrast.reshape(contrast.shape[0], contrast.shape[1], -1, CELL).permute(0, 3, 1, 2)
         skips = []
-        for level in self.levels:
-            features = level(features)
+        for level, hint in zip_longest(self.levels, hints):
+            features = level(features) if hint is None else level(features) + hint
             skips.append(features)
         for rise, skip in zip(list(self.rises)[::-1], skips[-2::-1], strict=True):
             features = rise(features, skip)

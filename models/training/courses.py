@@ -38,11 +38,11 @@ def load_recipe(path: Path) -> AnyRecipe:
     return recipe
 
 
-def open_course(recipe: AnyRecipe, folders: Sequence[Path], seed: int) -> Course:
+def open_course(recipe: AnyRecipe, folders: Sequence[Path], seed: int, teachers: Sequence[Model] = ()) -> Course:
     """`folders` are those of the recipe's sets. `seed` varies the batches, and not the first weights."""
     torch.manual_seed(recipe.seed)
     if isinstance(recipe, BoxRecipe):
         return BoxCourse(recipe, folders, seed)
     if isinstance(recipe, VerdictRecipe):
         return VerdictCourse(recipe, folders, seed)
-    return CrackCourse(recipe, folders, seed)
+    return CrackCourse(recipe, folders, seed, teachers)

@@ -6,16 +6,16 @@ import statistics
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import msgspec
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from models.errors import ModelInputError
 from models.manifest import Model
+from models.networks.tutor import Tutor
 from models.reading import require_inside
-from models.settings import read_settings
 from models.training.courses import Course, load_recipe, open_course
+from models.training.cracks.recipe import CrackRecipe
 from models.training.history import Checkpoint, History
 from models.training.recipe import Recipe
 from models.training.trainer import Trainer
@@ -24,24 +24,31 @@ WEIGHTS = "weights.safetensors"
 RECIPE = "recipe.toml"
 CHECKPOINT = "checkpoint.pt"
 
-_WRITTEN = ("*", "*/*")  # a folder that came from elsewhere may have links there
+WRITTEN = ("*", "*/*", "*/*/*")  # a folder that came from elsewhere may have links there
 
 
 class TrainingJob:
     """Trains into `out`, carrying on from the checkpoint there if the same recipe left one."""
 
-    def __init__(self, recipe_path: Path, data: Sequence[Path], out: Path, start_from: Path | None) -> None:
-        require_inside(out, *_WRITTEN)
+    def __init__(
+        self,
+        recipe_path: Path,
+        data: Sequence[Path],
+        out: Path,
+        start_from: Path | None,
+        teachers: Sequence[Model] = (),
+    ) -> None:
+        require_inside(out, *WRITTEN)
         self.recipe = load_recipe(recipe_path)
         self._recipe_path = recipe_path
-        self._out = out
+        self.out = out
         resuming = (out / CHECKPOINT).exists()
         if resuming and load_recipe(out / RECIPE) != self.recipe:
             raise ModelInputError(f"{out} was trained with another recipe. Choose another --out.")
         if not resuming:
             _require_no_model(out)
         self._history = History(out)
-        self._course = open_course(self.recipe, set_folders(self.recipe, data), self._history.last_step)
+        self._course = open_course(self.recipe, set_folders(self.recipe, data), self._history.last_step, teachers)
         self.trainer = Trainer(self._course.network, self.recipe)
         if resuming:
             try:
@@ -50,7 +57,10 @@ class TrainingJob:
                 raise ModelInputError(
                     f"{out / CHECKPOINT} is damaged, or holds more than weights. Train into a new folder --from {out}."
                 ) from error
-        elif start_from:
+            return
+        if isinstance(self.recipe, CrackRecipe) and self.recipe.resnet and isinstance(self._course.network, Tutor):
+            _load_resnet(self._course.network, data_folder(self.recipe.resnet, data) / "model.safetensors")
+        if start_from:
             _load_weights(self._course.network, start_from)
 
     def run(self, on_checkpoint: Callable[[Checkpoint], None]) -> None:
@@ -61,36 +71,19 @@ class TrainingJob:
             losses.append(loss.item())
             if trainer.step % recipe.checkpoint_steps == 0 or trainer.step in recipe.stage_ends:
                 model = self._course.scored(self._course.export(int8=True))
-                _save(self._course, model, self._recipe_path, self._out)
-                trainer.save(self._out / CHECKPOINT)
+                _save(self._course, model, self._recipe_path, self.out)
+                trainer.save(self.out / CHECKPOINT)
                 if trainer.step in recipe.stage_ends[:-1]:
-                    _save(self._course, model, self._recipe_path, self._out / "stage-one")
+                    _save(self._course, model, self._recipe_path, self.out / "stage-one")
                 checkpoint = Checkpoint(trainer.step, round(statistics.fmean(losses), 4), model.manifest.scores)
                 self._history.add(checkpoint)
                 on_checkpoint(checkpoint)
                 losses.clear()
 
 
-def pretraining_recipe(recipe_path: Path, out: Path) -> Path | None:
-    """Writes the recipe of the course that comes first, if there is one, in the folder where it is to be trained."""
-    require_inside(out, *_WRITTEN)
-    recipe = load_recipe(recipe_path)
-    if not recipe.pretraining or (out / "model.onnx").exists():
-        return None
-    path = out / "pretraining" / RECIPE
-    table = read_settings(recipe_path, dict)
-    text = msgspec.toml.encode(table | table.pop("pretraining") | {"pretraining": {}})
-    if not (path.parent / CHECKPOINT).exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text)
-    elif path.read_bytes() != text:
-        raise ModelInputError(f"{path.parent} was trained with another recipe. Choose another --out.")
-    return path
-
-
 def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> Model:
     """Exports the weights and recipe in `folder` again. INT8 takes its ranges from the training data."""
-    require_inside(out, *_WRITTEN)
+    require_inside(out, *WRITTEN)
     _require_no_model(out)
     recipe = load_recipe(folder / RECIPE)
     course = open_course(recipe, set_folders(recipe, data) if data or int8 else [], 0)
@@ -101,16 +94,14 @@ def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> 
 
 
 def set_folders(recipe: Recipe, data: Sequence[Path]) -> list[Path]:
-    folders = []
-    for source in recipe.sets:
-        places = [root / source.name for root in data] + [root for root in data if root.resolve().name == source.name]
-        found = [place for place in places if place.is_dir()]
-        if not found:
-            raise ModelInputError(
-                f"The recipe's set {source.name!r} is in no --data folder. Add the one that holds it."
-            )
-        folders.append(found[0].resolve())
-    return folders
+    return [data_folder(source.name, data) for source in recipe.sets]
+
+
+def data_folder(name: str, data: Sequence[Path]) -> Path:
+    places = [root / name for root in data] + [root for root in data if root.resolve().name == name]
+    if not (found := [place for place in places if place.is_dir()]):
+        raise ModelInputError(f"The recipe's {name!r} is in no --data folder. Add the one that holds it.")
+    return found[0].resolve()
 
 
 def _require_no_model(out: Path) -> None:
@@ -127,11 +118,25 @@ def _save(course: Course, model: Model, recipe_path: Path, out: Path) -> None:
 
 
 def _load_weights(network: torch.nn.Module, folder: Path) -> None:
+    weights = _read_weights(folder / WEIGHTS, "Give a trained model.")
     try:
-        network.load_state_dict(load_file(folder / WEIGHTS))
-    except (OSError, SafetensorError) as error:
-        raise ModelInputError(f"{folder / WEIGHTS}: missing or damaged. Give a trained model.") from error
+        network.load_state_dict(network.additions() | weights if isinstance(network, Tutor) else weights)
     except RuntimeError as error:
         raise ModelInputError(
             f"{folder / WEIGHTS} doesn't fit the recipe. Copy [network] from {folder / RECIPE}."
         ) from error
+
+
+def _load_resnet(network: Tutor, path: Path) -> None:
+    fix = "Give a ResNet-18's weights, as timm publishes them."
+    try:
+        network.load_resnet(_read_weights(path, fix))
+    except (KeyError, RuntimeError) as error:
+        raise ModelInputError(f"{path} is of another network. {fix}") from error
+
+
+def _read_weights(path: Path, fix: str) -> dict[str, torch.Tensor]:
+    try:
+        return load_file(path)
+    except (OSError, SafetensorError) as error:
+        raise ModelInputError(f"{path}: missing or damaged. {fix}") from error

@@ -30,10 +30,12 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
     convolutions = [node for node in nodes if node.op_type == "Conv"]
     enlargers = [node for node in nodes if node.op_type == "Resize"]
     cast = next(node for node in nodes if node.op_type == "Cast" and node.input[0] == graph.input[0].name)
-    weights[convolutions[0].input[1]] = weights[convolutions[0].input[1]] / _INPUT_STEP
+    stems = _stems(nodes, cast.output[0])
+    weights |= {stem.input[1]: weights[stem.input[1]] / _INPUT_STEP for stem in stems}
     seen = list(_activations(source, {node.input[0] for node in convolutions + enlargers}, batches))
     steps = _steps(seen)
-    del steps[convolutions[0].input[0]]
+    for stem in stems:
+        del steps[stem.input[0]]
     steps |= {node.output[0]: steps[node.input[0]] for node in enlargers}
     rewritten = []
 
@@ -72,6 +74,15 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
 def calibrate(source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]) -> dict[str, float]:
     """The size of one level for each of those activations."""
     return _steps(_activations(source, tensors, batches))
+
+
+def _stems(nodes: list[onnx.NodeProto], image: str) -> list[onnx.NodeProto]:
+    """The convolutions that read the image itself."""
+    views = {image}
+    for node in nodes:
+        if node.op_type in ("Reshape", "Transpose", "Unsqueeze") and node.input[0] in views:
+            views.add(node.output[0])
+    return [node for node in nodes if node.op_type == "Conv" and node.input[0] in views]
 
 
 def _steps(seen: Iterable[Activations]) -> dict[str, float]:

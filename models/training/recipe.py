@@ -8,6 +8,7 @@ Count = Annotated[int, msgspec.Meta(ge=1)]
 Whole = Annotated[int, msgspec.Meta(ge=0)]
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+FolderName = Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*$")]  # within --data, and never a way out
 
 
 class Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,7 +22,7 @@ class Source(Table, frozen=True):
     A set that isn't `complete` has cracks with no label, so its background counts for less and isn't mined.
     """
 
-    name: Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*$")]  # a folder within --data, and never a way out
+    name: FolderName
     weight: Positive = 1.0
     shrink: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
     complete: bool = True

@@ -55,13 +55,12 @@ def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None
     """
     _need_train_extra()
     from models.manifest import model_folder
-    from models.training.job import TrainingJob, pretraining_recipe
+    from models.training.syllabus import jobs
 
     path, start = _recipe_path(recipe), model_folder(start_from) if start_from else None
-    if not start and (first := pretraining_recipe(path, out)):
-        click.echo(f"Pretraining, in {first.parent}.")
-        _follow(TrainingJob(first, data, start := first.parent, None))
-    _follow(TrainingJob(path, data, out, start))
+    for job in jobs(path, data, out, start):
+        click.echo(f"Training in {job.out}.")
+        _follow(job)
     click.echo(f"The model is in {out}. Use it with --model {out}.")
 
 

@@ -13,7 +13,7 @@ from models.runtimes.gpu.blueprints import Blueprint
 from models.runtimes.gpu.graphs import OPSET, Graph
 from models.runtimes.gpu.precision import parse, to_half
 from models.runtimes.gpu.preparing import Size
-from models.scanning import TURNS
+from models.turns import TURNS
 
 FRAMES = 2  # the most that one launch takes
 CELLS, LEVEL = "cells", "level"  # the box model's output, and the mean grey level of its input

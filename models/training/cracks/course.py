@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
@@ -16,10 +17,12 @@ from models.datasets import examples, has_split
 from models.finder import CrackFinder
 from models.manifest import VERSION, Manifest, Model
 from models.networks.linenet import LineNet
+from models.networks.tutor import Tutor
 from models.runtimes.cpu import CpuRuntime
 from models.scores import evaluate
 from models.training.cracks.crops import BODY, CENTRELINE, CLEAR, DOUBTED, Batch, Crops, Spot
 from models.training.cracks.recipe import CrackRecipe
+from models.training.cracks.teachers import Teachers
 from models.training.export import to_onnx
 from models.training.quantise import LOGIT_STEP, quantise
 from models.training.splitting import with_parts
@@ -33,16 +36,20 @@ _CALIBRATION_BATCHES = 12
 _GATE_BATCHES = 100
 _LABEL_SLACK_PX = 8
 _DOUBTED_WEIGHT = 0.15
+_TEACHERS_WEIGHT = 15
 
 
 class CrackCourse:
-    def __init__(self, recipe: CrackRecipe, folders: Sequence[Path], seed: int) -> None:
-        self.network: torch.nn.Module = recipe.network.build()
+    def __init__(self, recipe: CrackRecipe, folders: Sequence[Path], seed: int, teachers: Sequence[Model]) -> None:
+        self.network: torch.nn.Module = recipe.build()
         self._recipe = recipe
         self._folders = folders
         self._seed = seed
         self._hard: deque[Spot] = deque(maxlen=_HARD_SPOTS)
         self._mined = False
+        self._teachers = Teachers(teachers, torch.get_num_threads(), seed) if teachers else None
+        self._teaching = ThreadPoolExecutor(1)
+        self._lessons: deque[tuple[Batch, Future[NDArray[np.float32]] | None]] = deque()
 
     @cached_property
     def _crops(self) -> Crops:
@@ -52,13 +59,17 @@ class CrackCourse:
         recipe = self._recipe
         if recipe.stage_one_steps and trainer.step >= recipe.stage_one_steps and not self._mined:
             self._mine(trainer)
-        batch = self._crops.batch([self._spot() for _ in range(recipe.batch)])
+        batch, taught = self._lesson()
         logits, labels = self._forward(trainer, batch)
         if not recipe.stage_one_steps:
             areas = _false_areas(logits, labels, recipe.network.cell)
             if areas.max() >= _HARD_AREA_PX:
                 self._hard.append(batch.spots[int(areas.argmax())])
-        return crack_loss(logits, labels)
+        loss = crack_loss(logits, labels)
+        if taught:
+            beliefs = self._in_cells(trainer.tensor(taught.result())).sigmoid()
+            loss = loss + _TEACHERS_WEIGHT * functional.binary_cross_entropy_with_logits(logits, beliefs)
+        return loss
 
     def export(self, int8: bool) -> Model:
         """The attention networks pool and gate in floating point, so only LineNet is ever INT8."""
@@ -80,7 +91,8 @@ class CrackCourse:
             training_data=tuple(dict.fromkeys(source.name for source in recipe.sets)),
         )
         model = Model(manifest, graph.SerializeToString())
-        return with_parts(model, self._samples(min(_GATE_BATCHES, recipe.steps))) if int8 else model
+        splits = int8 and not isinstance(self.network, Tutor)
+        return with_parts(model, self._samples(min(_GATE_BATCHES, recipe.steps))) if splits else model
 
     def scored(self, model: Model) -> Model:
         finder = CrackFinder(model.manifest, CpuRuntime(model.onnx, torch.get_num_threads()))
@@ -96,6 +108,14 @@ class CrackCourse:
         for _ in range(batches):
             spots = [self._crops.spot(_ON_CRACK_SHARE) for _ in range(16)]
             yield np.concatenate(self._crops.batch(spots).contrast)[None]
+
+    def _lesson(self) -> tuple[Batch, Future[NDArray[np.float32]] | None]:
+        """A batch, and any teachers' logits for it. They work ahead, in a thread of their own."""
+        while len(self._lessons) < (3 if self._teachers else 1):
+            batch = self._crops.batch([self._spot() for _ in range(self._recipe.batch)])
+            taught = self._teaching.submit(self._teachers.logits, batch.contrast) if self._teachers else None
+            self._lessons.append((batch, taught))
+        return self._lessons.popleft()
 
     def _spot(self) -> Spot:
         random, two_stage = self._crops.random, bool(self._recipe.stage_one_steps)
@@ -124,9 +144,11 @@ class CrackCourse:
 
     def _forward(self, trainer: Trainer, batch: Batch) -> tuple[Tensor, Tensor]:
         """The logits, and the labels in the same cells."""
-        cell = self._recipe.network.cell
-        labels = functional.pixel_unshuffle(trainer.tensor(batch.labels)[:, None], cell).permute(0, 2, 3, 1)
-        return trainer.forward(trainer.tensor(batch.contrast).float()).float(), labels.contiguous()
+        logits = trainer.forward(trainer.tensor(batch.contrast).float()).float()
+        return logits, self._in_cells(trainer.tensor(batch.labels))
+
+    def _in_cells(self, pixels: Tensor) -> Tensor:
+        return functional.pixel_unshuffle(pixels[:, None], self._recipe.network.cell).permute(0, 2, 3, 1).contiguous()
 
 
 def crack_loss(logits: Tensor, labels: Tensor) -> Tensor:

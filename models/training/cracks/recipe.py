@@ -1,10 +1,10 @@
 """Recipes with `task = "cracks"`."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from models.manifest import Decision, Tiling
-from models.networks import linenet, unet
-from models.training.recipe import Count, Recipe, Share, Table, Whole
+from models.networks import linenet, tutor, unet
+from models.training.recipe import Count, FolderName, Recipe, Share, Table, Whole
 
 
 class LineNetShape(Table, frozen=True, tag_field="kind", tag="linenet"):
@@ -60,18 +60,30 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
 
     Those places are collected as training goes. With `stage_one_steps`, that many steps see only cracks,
     and the places are mined once, after them.
+
+    With `resnet`, a folder in the data that holds a ResNet-18's weights, the LineNet is a Tutor.
+    `tutor` is what differs in the course of a Tutor, which starts from the same weights and then teaches this network.
     """
 
     network: LineNetShape | UNetShape | DtaUnetShape = LineNetShape()
     hard_share: Share = 0.25
     stage_one_steps: Whole = 0
     decision: Decision = Decision()
+    resnet: FolderName | None = None
+    tutor: dict[str, Any] = {}
 
     def __post_init__(self) -> None:
         if self.crop_px % (multiple := self.network.tiling(self.crop_px).multiple):
             raise ValueError(f"crop_px must be a multiple of {multiple}")
         if self.stage_one_steps >= self.steps:
             raise ValueError("steps counts both stages, so it must exceed stage_one_steps")
+        if (self.resnet or self.tutor) and not isinstance(self.network, LineNetShape):
+            raise ValueError("resnet and tutor are only for a linenet")
+
+    def build(self) -> linenet.LineNet | unet.UNet:
+        if self.resnet and isinstance(shape := self.network, LineNetShape):
+            return tutor.Tutor(shape.widths, shape.down, shape.up)
+        return self.network.build()
 
     @property
     def stage_ends(self) -> tuple[int, ...]:

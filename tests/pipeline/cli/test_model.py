@@ -1,12 +1,16 @@
 import json
 import pickle
+import shutil
 
 import cv2
 import numpy as np
 import onnx
 import pytest
+import torch
 from onnx import TensorProto, helper, numpy_helper
+from safetensors.torch import save_file
 
+from models.networks.tutor import Tutor
 from models.training.job import TrainingJob
 from tests.command import here, refusal, tunnelrig
 from tests.concrete import write_walls
@@ -69,6 +73,24 @@ def test_pretraining_comes_first_unless_there_are_weights_to_start_from(walls, t
     assert json.loads((tmp_path / "mine" / "manifest.json").read_text())["scores"]["walls/val"]["line_f1"] > 0.7
     here("model", "train", path, "--data", walls, "--from", tmp_path / "mine", "--out", tmp_path / "other")
     assert not (tmp_path / "other" / "pretraining").exists()
+
+
+def test_a_tutor_is_trained_first_and_teaches_what_the_labels_leave_out(walls, tmp_path):
+    """Most of the masks are blank, so only the teachers know those cracks."""
+    sparse = shutil.copytree(walls, tmp_path / "data" / "walls")
+    for mask in sorted((sparse / "train" / "masks").iterdir())[1:]:
+        cv2.imwrite(str(mask), cv2.imread(str(mask), 0) * 0)
+    shutil.copytree(walls, tmp_path / "data" / "whole")
+    tutor = '[tutor]\nsteps = 60\nbatch = 4\nresnet = "resnet"\nset = [{ name = "whole" }]\n'
+    arguments = ("--data", sparse.parent, "--out", tmp_path / "mine")
+    path = recipe(tmp_path, "hard_share = 0.0\ngraft_share = 0.0\n" + SMALL + tutor, steps=100)
+    assert "'resnet' is in no --data folder" in refusal("model", "train", path, *arguments)
+    (sparse.parent / "resnet").mkdir()
+    save_file({"conv1.weight": torch.zeros(64, 3, 7, 7)}, weights := sparse.parent / "resnet" / "model.safetensors")
+    assert "is of another network" in refusal("model", "train", path, *arguments)
+    save_file(Tutor([16], [0], []).resnet.state_dict() | {"conv1.weight": torch.randn(64, 3, 7, 7) / 12}, weights)
+    here("model", "train", path, *arguments)
+    assert line_f1(walls, tmp_path / "mine", tmp_path / "scores") > 0.8
 
 
 def test_a_judge_is_trained_and_works_only_in_a_preset(walls, tmp_path):
