@@ -3,9 +3,9 @@
 import shlex
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import click
@@ -29,11 +29,13 @@ from pipeline.track.markers import typed_ring
 from rig.events import Alarm
 
 _GAPS_SHOWN = 10
+_OPEN_DIALOGS = 100
 
 
 def attend(job: Job, triggers: int | None = None) -> Summary:
     """`triggers` is how many there will be, where that is known."""
-    mark = partial(_mark, markers.Keyboard(job), job.tally.manifest.start.notation)
+    keyboards = lru_cache(_OPEN_DIALOGS)(lambda _press: markers.Keyboard(job))
+    mark = partial(_mark, keyboards, job.tally.manifest.start.notation)
     board, said = Board(job, triggers, mark), 0
     serving.settings()["board"] = board
     serving.show(board)
@@ -97,14 +99,14 @@ def _proof(job: Job, summary: Summary) -> Coverage:
     return Coverage(0, 0, 0, 0, 0, 0, 0, [], sorted(reruns, key=lambda rerun: rerun.start_m), remarks)
 
 
-def _mark(keyboard: markers.Keyboard, line: Notation, order: Order) -> None:
+def _mark(keyboard_of: Callable[[float], markers.Keyboard], line: Notation, order: Order) -> None:
     """On the page the button says which is meant, so a note that would read as a marker or as `stop` is quoted."""
     text = "" if order.action == "fix" else order.text.strip()
     if order.action == "marker" and typed_ring(text) is None:
         read_chainage(text, line=line)
     elif order.action == "note" and not text:
         raise InputError("The note is empty.")
-    keyboard.take(f'"{text}"' if order.action == "note" and not _reads_as_note(text, line) else text)
+    keyboard_of(order.press).take(f'"{text}"' if order.action == "note" and not _reads_as_note(text, line) else text)
 
 
 def _reads_as_note(text: str, line: Notation) -> bool:

@@ -14,7 +14,8 @@ from pipeline.cli import options, serving
 def view(result: Path, run: Path | None) -> None:
     """Show a result's map and register for review, until Ctrl-C."""
     import signal
-    from contextlib import closing, suppress
+    from contextlib import suppress
+    from uuid import uuid4
 
     import msgspec
 
@@ -23,11 +24,9 @@ def view(result: Path, run: Path | None) -> None:
     from pipeline.console.status import Reply, Status
     from pipeline.machine import cores
     from pipeline.register.result import Result
-    from rig.run.manifest import read_manifest
 
-    with closing(Result.open(result, run)) as opened:
-        job = f"view {read_manifest(opened.run()).id}"
-        status = Status(job=job, title=title(result), phase="viewing", result=str(result))
+    Result.open(result, run).close()
+    status = Status(job=uuid4().hex, title=title(result), phase="viewing", result=str(result))
     reply = msgspec.json.encode(Reply(status))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

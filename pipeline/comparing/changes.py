@@ -41,7 +41,9 @@ class Comparison:
         if bool(old.survey.manifest.mm_per_px) != bool(new.survey.manifest.mm_per_px):
             raise InputError("One survey is of flat images, which have no crown to align by. Compare two of one kind.")
         self.old, self.new = Side("old", old), Side("new", new)
-        before, after = (Register(side.dossier.defects, side.turn_m) for side in (self.old, self.new))
+        before, after = (
+            Register(side.dossier.defects, side.dossier.proposed_kinds, side.turn_m) for side in (self.old, self.new)
+        )
         self.alignment = align(before, after, guess_m)
         start_m, end_m = (
             m + self.alignment.to_new(np.array([m, 0]))[0] for m in (old.coverage.start_m, old.coverage.end_m)

@@ -92,6 +92,10 @@ class _Sighting:
                 lengths.append(row.length_mm or 1)
         return tuple(np.average(known, axis=0, weights=lengths).tolist()) if known else None
 
+    def widest_mm(self) -> float:
+        rows = (each.shape.row for each in self.rows)
+        return max(row.gauged_mm or row.width_max_mm or row.width_mm or 0 for row in rows)
+
     def unseen(self) -> str:
         return f"The {self._other.name} survey imaged {math.floor(self.seen / self.size * 100)}% of it well."
 
@@ -142,9 +146,9 @@ def _spread(old: _Sighting, new: _Sighting) -> str:
 
 
 def _widening(old: _Sighting, new: _Sighting) -> str:
-    """Cracks narrow towards their tips, so two medians only compare if they are of much the same stretch."""
-    before, after = old.width(), new.width()
-    if not (before and after) or min(old.size, new.size) < _SAME_STRETCH * max(old.size, new.size):
+    """Cracks narrow towards their tips, so unless the two are of much the same stretch, the old one's widest counts."""
+    if not ((before := old.width()) and (after := new.width())):
         return ""
-    wider_mm = after[0] - before[0]
+    is_same_stretch = min(old.size, new.size) >= _SAME_STRETCH * max(old.size, new.size)
+    wider_mm = after[0] - (before[0] if is_same_stretch else old.widest_mm())
     return f"Wider by {wider_mm:.2f} mm." if wider_mm > max(math.hypot(before[1], after[1]), _WIDER_MM) else ""

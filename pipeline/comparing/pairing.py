@@ -61,7 +61,7 @@ def pair(old: Register, new: Register, alignment: Alignment) -> list[Pairing]:
 def _links(shape: Shape, aligned_m: Points, new: Register) -> Iterator[_Link]:
     indices, turns = new.near(shape.centre + aligned_m, shape.size / 2 + _REACH_M)
     for other, shift in zip((new.shapes[index] for index in indices), turns + aligned_m, strict=True):
-        if other.row.kind != shape.row.kind:
+        if other.kinds.isdisjoint(shape.kinds):
             continue
         shift += other.settle(shape.points + shift, _REACH_M) if shape.traced else 0
         here, there = other.holds(shape.points + shift), shape.holds(other.points - shift)

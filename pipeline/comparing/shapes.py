@@ -1,5 +1,6 @@
 """Defects as evenly spaced points, and how two of them fit."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import cv2
@@ -8,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from calibration.tunnel import Points
-from pipeline.handover.dossier import is_traced
-from pipeline.register.records import Defect
+from pipeline.register.records import Defect, Kind
+from pipeline.review.records import is_traced
 
 STEP_M = 0.004
 ON_LINE_M = 0.010  # the frames that show one crack are out of register with each other by this much
@@ -27,14 +28,18 @@ def evenly(line: Points, step_m: float) -> Points:
 
 
 class Shape:
-    """A traced crack's points lie along it, in order. Those of anything else fill its box."""
+    """A traced crack's points lie along it, in order. Those of anything else fill its box.
 
-    def __init__(self, defect: Defect) -> None:
+    `kinds` has the model's kind too, as it will err in the same way on another night.
+    """
+
+    def __init__(self, defect: Defect, proposed: Kind) -> None:
+        self.kinds = {defect.row.kind, proposed}
         self.defect, self.row = defect, defect.row
         corners = np.concatenate(defect.lines)
         self.low, self.high = corners.min(axis=0), corners.max(axis=0)
         self.centre, self.size = (self.low + self.high) / 2, self.high - self.low
-        self.traced = is_traced(defect)
+        self.traced = is_traced(defect.row)
         if self.traced:
             self.points: Points = np.concatenate([evenly(np.array(line), STEP_M) for line in defect.lines])
         else:
@@ -69,8 +74,9 @@ class Shape:
 class Register:
     """One survey's shapes, to be found by place. `turn_m` is the way round the ring, or infinite for flat images."""
 
-    def __init__(self, defects: list[Defect], turn_m: float) -> None:
-        self.shapes = sorted(map(Shape, defects), key=lambda shape: shape.centre[0])
+    def __init__(self, defects: list[Defect], proposed: Mapping[str, Kind], turn_m: float) -> None:
+        shapes = (Shape(defect, proposed[defect.row.id]) for defect in defects)
+        self.shapes = sorted(shapes, key=lambda shape: shape.centre[0])
         self.centres = np.array([shape.centre for shape in self.shapes]).reshape(-1, 2)
         self.sizes = np.array([shape.size for shape in self.shapes]).reshape(-1, 2)
         self._alongs_m, self._longest_m = self.centres[:, 0].copy(), self.sizes[:, 0].max(initial=0)

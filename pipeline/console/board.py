@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
+from uuid import uuid4
 
 from calibration.errors import InputError
 from pipeline.console.alerts import Alerts
@@ -34,6 +35,7 @@ class Board:
     def __init__(self, job: Job, triggers: int | None, mark: Callable[[Order], None]) -> None:
         self.outcome: Outcome | None = None
         self.closed = threading.Event()
+        self._name = uuid4().hex
         self._job = job
         self._triggers = triggers
         self._mark = mark
@@ -53,7 +55,7 @@ class Board:
             alerts, remarks = self._alerts.current(), list(self._alerts.remarks)
         names = (camera.name for camera in tally.manifest.config.cameras)
         return Status(
-            job=tally.manifest.id,
+            job=self._name,
             title=title(Path(plan.run)),
             phase=self._phase(),
             live=plan.live,

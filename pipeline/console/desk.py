@@ -68,9 +68,13 @@ class Desk:
         self._result = Result.open(folder)
         self._mosaic: Mosaic | None = None
         self._mosaic_facts: list[str | None] = []
-        self._review_at = self.revision()
+        self._review_at, self._rulings = self.data_version(), 0
 
     def revision(self) -> int:
+        """It rises with `data_version`, and by one with each ruling, which may be another page's."""
+        return self.data_version() + self._rulings
+
+    def data_version(self) -> int:
         """It changes when anything else writes to the result."""
         return int(self._result.database.execute("PRAGMA data_version").fetchone()[0])
 
@@ -86,7 +90,9 @@ class Desk:
         review = self._fresh_review()
         rows = [astuple(defect.row) for defect in review.defects]
         gone = [astuple(self._where_now(decision)) for decision in review.unmatched()]
-        return Register(self._review_at, Row.__struct_fields__, rows, gone, review.survey.manifest.grades)
+        return Register(
+            self._review_at + self._rulings, Row.__struct_fields__, rows, gone, review.survey.manifest.grades
+        )
 
     def extent(self) -> Extent:
         mosaic = self.mosaic()
@@ -120,9 +126,10 @@ class Desk:
         changes = ruling.changes | ({} if ruling.gauged is None else {"gauged_mm": _width_mm(ruling.gauged)})
         judgement = msgspec.convert(msgspec.structs.asdict(before) | changes, Judgement)
         judgement = replace(judgement, kind=None) if judgement.kind == row.kind else judgement
-        if changes.get("gauged_mm") and (judgement.kind or row.kind) != "crack":
+        if ruling.gauged and judgement.gauged_mm and (judgement.kind or row.kind) != "crack":
             raise InputError("Only a crack has a width. Make it a crack first.")
         review.decide(at, judgement, sightings(review.proposed[at], self._result, self.mosaic().footprints))
+        self._rulings += 1
         # Under another name first, because a job may be writing register.csv at this moment.
         write_rows(written := self._result.folder / ".reviewed.csv", review.defects)
         written.replace(self._result.folder / "register.csv")
@@ -140,16 +147,15 @@ class Desk:
         return Review(self._result)
 
     def _fresh_review(self) -> Review:
-        if (revision := self.revision()) != self._review_at:
-            self._review, self._review_at = Review(self._result), revision
+        if (version := self.data_version()) != self._review_at:
+            self._review, self._review_at = Review(self._result), version
         return self._review
 
     def _where_now(self, decision: Decision) -> Row:
         survey, said = self._review.survey, decision.judgement
         row = replace(decision.row, id=f"was {decision.row.id}", kind=said.kind or decision.row.kind)
         row = replace(row, review=said.review, gauged_mm=said.gauged_mm, review_note=said.note)
-        lines = [survey.to_lining(each.frame, np.array(line)) for each in decision.sightings for line in each.lines]
-        if not lines:
+        if not (lines := decision.placed(survey)):
             return row
         (start_m, left_m), (end_m, right_m) = (
             pick(np.concatenate(lines), axis=0).tolist() for pick in (np.min, np.max)

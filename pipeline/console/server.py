@@ -130,8 +130,8 @@ class Server:
         return _json(await self._at_desk(Desk.export))
 
     async def coverage(self, _: Request) -> Response:
-        folder, revision = await self._folder(), await self._at_desk(Desk.revision)
-        return _json(await _on(self._proving, lambda: self._coverage(folder, revision)))
+        folder, version = await self._folder(), await self._at_desk(Desk.data_version)
+        return _json(await _on(self._proving, lambda: self._coverage(folder, version)))
 
     async def picture(self, request: Request) -> Response:
         asked, mosaic = _query(request, _Picture), await self._at_desk(Desk.mosaic)
@@ -170,7 +170,7 @@ class Server:
         return await _on(self._painting, encode)
 
 
-def _coverage(folder: Path, _revision: int) -> Coverage:
+def _coverage(folder: Path, _version: int) -> Coverage:
     with closing(Result.open(folder)) as result:
         return coverage(result)
 

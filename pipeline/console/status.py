@@ -16,7 +16,7 @@ Text = Annotated[str, msgspec.Meta(max_length=1000)]
 
 
 class Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`fix` holds the position for the marker or note that follows. `numbers` are those of alerts.
+    """`fix` holds the position for the marker or note with the same `press`. `numbers` are those of alerts.
 
     `tiles` asks for the cameras' pictures too.
     """
@@ -25,6 +25,7 @@ class Order(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     text: Text = ""
     direction: Literal["increasing", "decreasing"] = "increasing"
     numbers: list[int] = []
+    press: float = 0.0
     tiles: bool = False
 
 

@@ -13,7 +13,7 @@ from pipeline.mosaic import Mosaic
 from pipeline.register.records import Defect, Row
 from pipeline.register.result import Result
 from pipeline.register.summary import Summary
-from pipeline.review.decisions import reviewed
+from pipeline.review.decisions import Review
 from pipeline.track.survey import Survey
 from rig.events import Marker, Trigger
 from rig.run.reader import Run
@@ -49,7 +49,9 @@ class Dossier:
         self.survey = survey = result.survey()
         self.coverage = coverage(result)
         self.summary = result.summary()
-        self.register = reviewed(result)
+        review = Review(result)
+        self.register = review.defects
+        self.proposed_kinds = {each.row.id: each.row.kind for each in review.proposed}
         self.defects = [each for each in self.register if each.row.review != "rejected"]
         self.rejected = [each for each in self.register if each.row.review == "rejected"]
         self.groups = {group.name: group for group in _groups(survey)}
@@ -110,12 +112,6 @@ class Dossier:
             ("Analysis", f"tunnelrig {version('tunnelrig')}" + (f", model {summary.model}" if summary else "")),
             ("Grading", manifest.grades.source),
         ]
-
-
-def is_traced(defect: Defect) -> bool:
-    """Whether its lines follow a crack, and aren't a box round something."""
-    first, *others = defect.lines
-    return defect.row.kind == "crack" and bool(others or len(first) != 5 or first[0] != first[-1])
 
 
 def width_mm(row: Row) -> float | None:

@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 
 from calibration.tunnel import Points
-from pipeline.handover.dossier import Dossier, is_traced
+from pipeline.handover.dossier import Dossier
 from pipeline.machine import cores
 from pipeline.mosaic import Mosaic
 from pipeline.mosaic.axes import round_step
 from pipeline.register.records import Defect
+from pipeline.review.records import is_traced
 from rig.devices import Pixels
 
 CLOSE_UP_PX = (320, 200)
@@ -53,7 +54,7 @@ def whole(defect: Defect, finest_m_per_px: float, size_px: tuple[int, int] = WHO
 
 def close_up(defect: Defect, finest_m_per_px: float) -> Window:
     """The middle of a crack at full resolution, since a fine one would vanish from a small picture of all of it."""
-    if not is_traced(defect):
+    if not is_traced(defect.row):
         return whole(defect, finest_m_per_px, CLOSE_UP_PX)
     return Window(np.array(defect.middle), finest_m_per_px, CLOSE_UP_PX)
 

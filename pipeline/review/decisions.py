@@ -14,6 +14,7 @@ from pipeline.register.result import Result
 from pipeline.review.records import Decision, Judgement, Sighting, fingerprint
 from pipeline.track.survey import Survey
 
+_GAUGED_SHARE = 2 / 3
 _TABLE = "CREATE TABLE IF NOT EXISTS decisions (fingerprint TEXT PRIMARY KEY, decision TEXT NOT NULL)"
 
 
@@ -49,13 +50,22 @@ class Review:
 
     def judgement(self, at: int) -> Judgement:
         """Where two decided rows have become one, nothing that either said is lost, and the worse view holds."""
-        said = [each.judgement for each in _standing([self._decisions[name] for name in self._about.get(at, ())])]
-        reviews = {each.review for each in said}
+        standing = _standing([self._decisions[name] for name in self._about.get(at, ())])
+        said = [each.judgement for each in standing]
+        reviews, notes = {each.review for each in said}, [each.note for each in said if each.note]
+        gauged_mm = max((each.gauged_mm for each in said if each.gauged_mm), default=None)
+        row, gauged_over_mm = (
+            self.proposed[at].row,
+            sum(d.row.length_mm or 0 for d in standing if d.judgement.gauged_mm),
+        )
+        # A hairline that was gauged says nothing of a wide crack that it has since been joined to.
+        if gauged_mm and gauged_mm < (row.width_mm or 0) and gauged_over_mm < _GAUGED_SHARE * (row.length_mm or 0):
+            notes, gauged_mm = [*notes, f"a part was gauged at {gauged_mm:g} mm"], None
         return Judgement(
             "confirmed" if "confirmed" in reviews else "rejected" if "rejected" in reviews else None,
             next((each.kind for each in reversed(said) if each.kind), None),
-            max((each.gauged_mm for each in said if each.gauged_mm), default=None),
-            "; ".join(dict.fromkeys(each.note for each in said if each.note)) or None,
+            gauged_mm,
+            "; ".join(dict.fromkeys(notes)) or None,
         )
 
     def standing(self) -> list[Decision]:

@@ -16,10 +16,13 @@ from pipeline.register.records import Line
 from pipeline.register.result import Result
 from pipeline.review.anchoring import clipped, sightings
 from pipeline.review.decisions import Review
+from pipeline.review.matching import dotted, share_near
 from pipeline.review.records import Decision, is_traced
 from rig.devices import Pixels
 from rig.events import Frame
 
+_LINES = ("crack", "lookalike")
+_SAME_LINE_PX, _DRAWN_SHARE = 4, 0.95
 _MARGIN_PX = 96
 _SMALLEST_PX = 384
 _TRIGGERS_TOGETHER = 8  # overlapping frames must stay on one side of the split into train and val
@@ -54,12 +57,12 @@ def export_labels(result: Result, out: Path, advance: Callable[[], None] = lambd
     review, mosaic = Review(result), Mosaic(result)
     if not (frames := marked_frames(review)):
         raise InputError(f"No defect in {result.folder} is confirmed or rejected. Review some with `tunnelrig view`.")
-    # A crack that nobody has looked at would otherwise be learnt as background.
-    for defect in review.defects:
-        if defect.row.review is None:
-            proposed = review.proposed[review.index[defect.row.id]]
+    # Any crack that no decision draws would otherwise be learnt as background.
+    for row, proposed in zip((each.row for each in review.defects), review.proposed, strict=True):
+        if row.review is None or (row.review == "confirmed" and is_traced(row)):
             for each in sightings(proposed, result, mosaic.footprints, among=frames):
-                frames[_key(each.frame)].append(_Mark(defect.row.kind, is_traced(proposed.row), each.lines))
+                if not (row.review and _is_drawn(each.lines, frames[_key(each.frame)])):
+                    frames[_key(each.frame)].append(_Mark(row.kind, is_traced(row), each.lines))
     out.mkdir(parents=True, exist_ok=True)
     exported, run = Exported(), mosaic.footprints.survey.manifest.id[:8]
     with (out / INDEX).open("w", encoding="utf-8", newline="") as file:
@@ -87,8 +90,14 @@ def marked_frames(review: Review) -> dict[tuple[int, int], list[_Mark]]:
         said, traced = decision.judgement, is_traced(decision.row)
         label = (said.kind or decision.row.kind) if said.review == "confirmed" else "lookalike" if traced else None
         for each in decision.sightings if said.review else ():
-            frames[_key(each.frame)].append(_Mark(label, traced, each.lines, decision))
+            frames[_key(each.frame)].append(_Mark(label, traced and label in _LINES, each.lines, decision))
     return dict(frames)
+
+
+def _is_drawn(lines: list[Line], marks: list[_Mark]) -> bool:
+    drawn = [line for mark in marks if mark.decision and mark.label == "crack" for line in mark.lines]
+    reach = _SAME_LINE_PX
+    return bool(drawn) and share_near(dotted(lines, reach), dotted(drawn, reach), reach) >= _DRAWN_SHARE
 
 
 def _key(frame: Frame) -> tuple[int, int]:

@@ -43,15 +43,11 @@ def spans_m(decisions: Iterable[Decision], survey: Survey) -> tuple[list[float],
     """The starts and the ends of the stretches in which their rows must lie, each in order."""
     starts_m, ends_m = [], []
     for decision in decisions:
-        if lines := _placed(decision, survey):
+        if lines := decision.placed(survey):
             along_m, reach = np.concatenate(lines)[:, 0], reach_m(survey, decision.sightings[0].frame)
             starts_m.append(float(along_m.min()) - reach)
             ends_m.append(float(along_m.max()) + reach)
     return sorted(starts_m), sorted(ends_m)
-
-
-def _placed(decision: Decision, survey: Survey) -> list[Points]:
-    return [survey.to_lining(each.frame, np.array(line)) for each in decision.sightings for line in each.lines]
 
 
 class Matcher:
@@ -64,7 +60,7 @@ class Matcher:
     def rows(self, decision: Decision) -> list[int]:
         """Indices into the defects. A crack that is now in two rows gives both."""
         survey = self._survey
-        if not (lines := _placed(decision, survey)):
+        if not (lines := decision.placed(survey)):
             return []
         reach = reach_m(survey, decision.sightings[0].frame)
         points = dotted((turned(line, lines[0][0, 1], survey) for line in lines), reach)

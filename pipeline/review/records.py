@@ -5,8 +5,11 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
+from calibration.tunnel import Points
 from pipeline.register.records import Defect, Kind, Line, Row
+from pipeline.track.survey import Survey
 from rig.events import Frame
 
 LONGEST_NOTE = 2000
@@ -38,6 +41,10 @@ class Decision(msgspec.Struct, frozen=True):
     sightings: list[Sighting]
     replaces: list[str]
     time: datetime
+
+    def placed(self, survey: Survey) -> list[Points]:
+        """Its lines, where that survey puts them on the lining."""
+        return [survey.to_lining(each.frame, np.array(line)) for each in self.sightings for line in each.lines]
 
 
 def fingerprint(defect: Defect) -> str:

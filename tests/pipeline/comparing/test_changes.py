@@ -16,6 +16,8 @@ from pipeline.handover.dossier import Dossier
 from pipeline.register.analysis import Analysis
 from pipeline.register.records import Observation, Revision
 from pipeline.register.result import Result
+from pipeline.review.decisions import Review
+from pipeline.review.records import Judgement
 from rig.events import Frame, Trigger
 from rig.run.manifest import create_run
 from rig.run.writer import FrameWriter
@@ -105,6 +107,20 @@ def test_each_defect_gets_its_class_whichever_way_the_surveys_ran(two_nights):
         **{(name, None): "not found" for name in ("gone", "dry")},
         **dict.fromkeys((("hidden", None), ("half", None), (None, "beyond")), "not imaged"),
     }
+
+
+def test_a_crack_that_is_far_wider_has_grown_though_less_of_it_was_traced(tmp_path):
+    line = wiggle(START_M + 3, 1, 5)
+    old = result(tmp_path / "old", [crack("a", line, 0.2)], length_m=6)
+    new = result(tmp_path / "new", [crack("b", line[:30], 2.0)], length_m=6)
+    assert [each.change for each in compared(old, new)[1].values()] == ["grown"]
+
+
+def test_a_reclassified_defect_pairs_with_what_the_model_calls_it_next_time(tmp_path):
+    old, new = (result(tmp_path / name, [patch(name, START_M + 3, 1, 0.3)], length_m=6) for name in ("old", "new"))
+    with closing(Result.open(old)) as opened:
+        Review(opened).decide(0, Judgement("confirmed", "spalling"), [])
+    assert {names: each.change for names, each in compared(old, new)[1].items()} == {("old", "new"): "unchanged"}
 
 
 def test_the_command_writes_the_changes_and_finds_moved_runs(two_nights, tmp_path):

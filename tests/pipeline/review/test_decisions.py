@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from pipeline.mosaic.footprints import Footprints
+from pipeline.register.records import Revision
 from pipeline.review.anchoring import sightings
 from pipeline.review.decisions import Review, reviewed, reviewed_rows
 from pipeline.review.records import Judgement
@@ -70,6 +72,16 @@ def test_a_rejected_blemish_never_rejects_a_long_crack_that_passes_through_it(re
     analyse(result, [[(100.2, -1.2), (102.0, -1.2)]])
     assert states(result) == [("crack", None, None)]
     assert len(Review(result).unmatched()) == 1
+
+
+def test_a_gauged_hairline_never_lowers_the_grade_of_a_wide_crack_that_it_joins(result):
+    decide(result, 1, review="confirmed", gauged_mm=0.1)
+    analyse(result, [[(100.2, -1.2), (102.0, -1.2)]])
+    (joined,) = result.defects()
+    result.revise(Revision([replace(joined, row=replace(joined.row, width_mm=2.0, grade="5"))], []))
+    (row,) = reviewed_rows(result)
+    assert (row.review, row.grade, row.gauged_mm) == ("confirmed", "5", None)
+    assert row.review_note == "a part was gauged at 0.1 mm"
 
 
 def test_rows_that_split_share_a_decision_and_rows_that_join_keep_both(result):

@@ -47,6 +47,27 @@ def test_what_the_latest_model_misses_is_still_exported(result, tmp_path):
     assert export_labels(result, tmp_path / "set").confirmed == 2
 
 
+@pytest.mark.parametrize("decided", [REAL[:2], REAL], ids=["a part", "the whole"])
+def test_all_of_a_confirmed_crack_is_drawn_after_a_new_analysis_and_none_of_it_needlessly(tmp_path, decided):
+    made = painted_result(tmp_path, lines=[REAL])
+    analyse(made, [decided])
+    (review := Review(made)).decide(0, Judgement("confirmed"), sightings(review.proposed[0], made, Footprints(made)))
+    analyse(made, [np.add(REAL, 0.001)])
+    export_labels(made, tmp_path / "set")
+    (crop,) = examples(tmp_path / "set", "train")
+    image, mask = crop.read()
+    assert mask[image == 20].mean() > 0.9
+    assert len(json.loads(crop.labels.read_text())["shapes"]) == (1 if decided == REAL else 2)
+
+
+def test_a_crack_that_is_reclassified_is_exported_as_a_box(result, tmp_path):
+    review = Review(result)
+    review.decide(2, Judgement("confirmed", "spalling"), sightings(review.proposed[2], result, Footprints(result)))
+    export_labels(result, tmp_path / "set")
+    shapes = (shape for path in (tmp_path / "set").glob("*.json") for shape in json.loads(path.read_text())["shapes"])
+    assert [shape["shape_type"] for shape in shapes if shape["label"] == "spalling"] == ["rectangle"]
+
+
 def test_labels_are_never_overwritten(result, tmp_path):
     export_labels(result, tmp_path / "set")
     with pytest.raises(InputError, match="never overwritten"):

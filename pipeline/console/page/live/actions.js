@@ -8,9 +8,10 @@ let status;
 
 /** The position is fixed at the press, so nobody has to type at speed. */
 async function mark(action, question) {
-  const { gauges } = await order("fix");
+  const press = Math.random(); // another page may have a dialog open too
+  const { gauges } = await order("fix", { press });
   const value = action === "marker" ? (gauges.chainage.match(/^.*\+/)?.[0] ?? "") : "";
-  ask({ ...question, title: `${question.title} at ${gauges.chainage}`, value }, (text) => order(action, { text }));
+  ask({ ...question, title: `${question.title} at ${gauges.chainage}`, value }, (text) => order(action, { text, press }));
 }
 
 function start() {

@@ -8,7 +8,7 @@ import { legend, useGrades } from "./colours.js";
 import { closeUpMiddle, showDetail } from "./detail.js";
 import { List, widthMm } from "./list.js";
 import { rowsOf } from "./rows.js";
-import { forgetHistory, rule, undo } from "./rulings.js";
+import { forgetHistory, othersHaveWritten, rule, undo } from "./rulings.js";
 import { Strip } from "./strip.js";
 
 const KINDS = ["crack", "seepage", "spalling"];
@@ -174,17 +174,15 @@ async function load() {
   }, report);
 }
 
-const isStale = async () => (await get("revision").catch(() => revision)) !== revision;
-
 setInterval(async () => {
   if (chart && !$("#map").hidden) {
-    set($("#reload"), { hidden: !(await isStale()) });
+    set($("#reload"), { hidden: !(await othersHaveWritten(revision)) });
   }
 }, REVISION_MS);
 
 /** `stretch` is one to show, with start_m and end_m. */
 export async function showReview(stretch) {
-  if (!loading && (!chart || (await isStale()))) {
+  if (!loading && (!chart || (await othersHaveWritten(revision)))) {
     loading = load().finally(() => {
       loading = undefined;
     });

@@ -1,10 +1,11 @@
 // Sends decisions in the order in which they were made, however fast the keys come.
 
-import { post } from "../api.js";
+import { get, post } from "../api.js";
 
 const undoable = [];
 let queue = Promise.resolve();
 let unsaved = 0;
+let saved = 0;
 
 function inTurn(work) {
   unsaved++;
@@ -16,6 +17,7 @@ function inTurn(work) {
 async function send(row, ruling) {
   const { id, chainage_start_m, round_start_m } = row;
   const ruled = await post("rule", { id, chainage_start_m, round_start_m, ...ruling });
+  saved++;
   Object.assign(row, ruled.row);
   return ruled.before;
 }
@@ -41,6 +43,14 @@ export function undo() {
 
 export function forgetHistory() {
   undoable.length = 0;
+  saved = 0;
+}
+
+/** Whether more has changed since `revision` than this page's own decisions. */
+export function othersHaveWritten(revision) {
+  const latest = queue.then(async () => (await get("revision")) !== revision + saved).catch(() => false);
+  queue = latest;
+  return latest;
 }
 
 addEventListener("beforeunload", (event) => {
