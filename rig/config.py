@@ -91,6 +91,9 @@ def resolve_config(table: dict[str, Any], path: Path) -> RigConfig:
 class _TypedCamera(CameraSettings, frozen=True):
     lens_file: str = msgspec.field(default="", name="lens")
 
+    def __post_init__(self) -> None:
+        """Keys are checked against each other only once the tables are merged."""
+
 
 class _AsTyped(Settings, frozen=True):
     """Checked before merging, so that an error names the table where the key was typed."""

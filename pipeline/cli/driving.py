@@ -54,7 +54,9 @@ def drive(
         end_leg(Run(out / "run"))
         leg = Leg.after(recorded := Run(out / "run"), start)
         devices = Devices("rig.continued:ContinuedVehicle", msgspec.to_builtins({"config": rig, "leg": leg}))
-        job = Job(replace(plan, devices=devices, leg=leg), continuation.manifest, recorded=recorded)
+        earlier_bytes = sum(path.stat().st_size for path in recorded.path.glob("*/*.mcap"))
+        plan = replace(plan, devices=devices, leg=leg, earlier_bytes=earlier_bytes)
+        job = Job(plan, continuation.manifest, recorded=recorded)
         _follow(job, continuation.understand(place), length_m, note)
 
 

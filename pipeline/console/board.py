@@ -126,7 +126,7 @@ class Board:
             each.size_bytes or its.width * its.height for each, its in zip(tally.cameras, config.cameras, strict=True)
         ]
         try:
-            room = disk.room_bytes(Path(self._job.plan.run), config, tally.written_bytes)
+            room = disk.room_bytes(Path(self._job.plan.run), config, self._job.plan.earlier_bytes + tally.written_bytes)
         except OSError:  # the disk has gone, which the recorders report
             room = 0
         return disk.kilometres(room, sum(sizes), config)

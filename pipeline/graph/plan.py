@@ -38,6 +38,7 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     rates: list[RateLimit] = []
     baseline: dict[str, Quality] = {}
     leg: Leg = Leg()
+    earlier_bytes: int = 0  # what the run's earlier legs take on disk
 
     @property
     def nodes(self) -> list[Node]:

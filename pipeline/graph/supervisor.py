@@ -31,7 +31,7 @@ class Supervisor:
 
     def __init__(self, context: Context, pool_size: int, watch: Callable[[Message], None]) -> None:
         self.started = False
-        self._live = context.plan.live
+        self._plan, self._live = context.plan, context.plan.live
         self._board = Switchboard(context, pool_size)
         self.posts = self._board.posts
         self._watch = watch
@@ -43,10 +43,14 @@ class Supervisor:
         self._requests.put(lambda: self.route(message))
 
     def abandon_analysis(self, reason: str) -> None:
-        self._requests.put(lambda: self._abandon_analysis(reason))
+        """Not where recording waits for analysis. Then only the few frames in the ring are left to do."""
+        if self._plan.result and not (self._plan.records and self._plan.holds_frames):
+            self._requests.put(lambda: self._abandon_analysis(reason))
 
     def route(self, message: Message) -> None:
         """As `send`, but at once, so only from the thread that calls `run`."""
+        if isinstance(message, Stop) and not self.started:  # starting would clear an earlier analysis
+            raise JobError("Stopped before the start, so nothing was changed.")
         if isinstance(message, Accounted) and message.final:
             self._settled = self._ending = True
         # A camera that went on being given slots would go on filling them, and the graph might never drain.
@@ -171,7 +175,8 @@ class Supervisor:
                 self._close(post)
         if not self._live:
             self.route(Stop())
-            self._ending = True
+            # A recording ends by its own account, unless its slots were waiting for the analysis.
+            self._ending |= self._plan.holds_frames or not self._plan.records
 
     def _alarm(self, kind: str, device: str, text: str) -> None:
         self.route(Alarm(kind, device, text, time.monotonic_ns()))

@@ -22,6 +22,7 @@ from rig.config import RigConfig
 from rig.devices import Pixels
 from rig.events import RateLimit
 from rig.run import codecs
+from rig.speed import frame_length_m
 
 _TRIAL_BYTES = 512 << 20
 _TRIAL_BLOCK = 16 << 20
@@ -48,14 +49,14 @@ def check_recording(
         bytes_per_s = _write_speed(folder, min(_TRIAL_BYTES, room / 2, trigger_bytes * 100))
     except OSError as error:
         return Check("disk", "NO-GO", f"{folder} can't be written: {error.strerror}. Give another --out."), rates
-    rates.append(RateLimit(bytes_per_s / trigger_bytes, "the disk's speed"))
     km = disk.kilometres(room, trigger_bytes, config)
     text = f"{folder} has room for {km:.2f} km, and writes {bytes_per_s / 1e6:.0f} MB/s"
     if km < length_km:
         return Check(
             "disk", "NO-GO", f"{text}. The run needs {length_km:g} km: free some space, or change the disk."
         ), rates
-    return Check("disk", "OK", text), rates
+    # Only now: the trial of a full disk is too short to tell its speed, and the crew will change that disk.
+    return Check("disk", "OK", text), [*rates, RateLimit(bytes_per_s / trigger_bytes, "the disk's speed")]
 
 
 def check_analysis(config: RigConfig, frame: Pixels | None) -> Check:
@@ -87,9 +88,7 @@ def check_clock() -> Iterator[Check]:
 def check_overlaps(config: RigConfig) -> Iterator[Check]:
     spans = []
     for index, camera in enumerate(config.cameras):
-        xs, (bottom, right) = np.linspace(0, camera.width - 1, 3), (camera.height - 1, camera.width - 1)
-        top_edge, bottom_edge = (config.view(index).to_lining(np.column_stack([xs, [y] * 3])) for y in (0, bottom))
-        length_m = float(np.hypot(*(bottom_edge - top_edge).T).min())
+        bottom, right, length_m = camera.height - 1, camera.width - 1, frame_length_m(config, index)
         if config.trigger.mode == "distance" and length_m < config.trigger.pitch_m:
             text = f"It sees {length_m:.2f} m along the track, so frames leave gaps. Lower trigger.pitch_m."
             yield Check(camera.name, "NO-GO", text)

@@ -11,10 +11,15 @@ from rig.run.writer import LogWriter
 
 class Log(Stage):
     def __init__(self, context: Context) -> None:
-        self._writer = LogWriter(context.run)
-        self._leg = context.plan.leg
+        self._run, self._leg = context.run, context.plan.leg
+        self._writer: LogWriter | None = None
+
+    def start(self) -> Iterable[Message]:
+        self._writer = LogWriter(self._run)  # not before, or a further leg that fails to start would leave a torn file
+        return ()
 
     def handle(self, message: Message) -> Iterable[Message]:
+        assert self._writer
         if isinstance(message, Record):
             self._writer.write(self._leg.on_run_clock(message))
         elif isinstance(message, Accounted) and message.final:
@@ -22,5 +27,6 @@ class Log(Stage):
         return ()
 
     def close(self) -> Iterable[Message]:
-        self._writer.close()
+        if self._writer:
+            self._writer.close()
         return ()

@@ -16,6 +16,7 @@ from rig.speed import speed_limits
 
 _IN_A_ROW = 3  # one lost or poor frame is marked, and this many raise an alarm
 _USUAL_FRAMES = 9
+_TYPICAL_STEP = 1.001  # for each frame, so a station hardly moves it
 _MOTIONS = 8
 _CLEAR_SHARE = 0.95
 _HARSHEST_BRAKING = 3  # times the vehicle's stated acceleration
@@ -38,6 +39,7 @@ class _Camera(msgspec.Struct):
     lag_s: float = 0.0
     syncing_s: float = 0.0
     brightnesses: list[float] = []
+    typical_brightness: float = 0.0
 
 
 class _State(msgspec.Struct):
@@ -46,7 +48,8 @@ class _State(msgspec.Struct):
     motions: list[Motion] = []
     raised: set[tuple[str, str]] = set()
     written_bytes: int = 0
-    owed_ns: int | None = None  # the time of the first trigger since any frame was written or lost
+    owed_ns: int | None = None  # the time of the first trigger since a frame was written, or all were lost
+    is_stalled: bool = False
 
 
 class Watch(Stage):
@@ -68,8 +71,9 @@ class Watch(Stage):
             case Trigger() if state.owed_ns is None:
                 state.owed_ns = message.time_ns
             case Loss():
-                state.owed_ns = None
                 state.cameras[message.camera].lost += 1
+                if all(camera.lost for camera in state.cameras):
+                    state.owed_ns = None
                 yield from self._check_alive(message.camera)
             case Written():
                 camera = state.cameras[message.frame.camera]
@@ -103,6 +107,9 @@ class Watch(Stage):
         syncing_s = statistics.median(camera.syncing_s for camera in self._state.cameras)
         if is_stalled := owed_s > _STALL_S or (syncing_s > _STALL_S and kmh > 1):
             text = f"Stop: nothing has reached the disk for {_STALL_S:g} s. Check the disk and its cable."
+        if is_stalled != self._state.is_stalled and (is_stalled or is_behind):
+            self._state.raised.discard(("recording_behind", "disk"))  # so that the other advice is given
+        self._state.is_stalled = is_stalled
         yield from self._set("recording_behind", "disk", is_behind or is_stalled, text)
         # With no second encoder, only a halt that no brake could make tells a dead encoder from a standstill.
         if len(motions) == _MOTIONS and motions[-1].check_count is None:
@@ -122,14 +129,18 @@ class Watch(Stage):
         frame, quality = written.frame, written.quality
         camera, settings = self._state.cameras[frame.camera], self._config.cameras[frame.camera]
         usual = self._context.plan.baseline.get(settings.serial)
+        camera.typical_brightness = camera.typical_brightness or (usual.brightness if usual else 0)
         if camera.brightnesses:
-            # Linings differ, so brightness is judged against the last few good frames.
+            # Linings differ, so brightness is judged against the last few good frames, unless those were a white wall.
+            brightness = min(statistics.median(camera.brightnesses), camera.typical_brightness)
             plain = picture.Quality(0, None, 0, quality.zones)
-            usual = msgspec.structs.replace(usual or plain, brightness=statistics.median(camera.brightnesses))
+            usual = msgspec.structs.replace(usual or plain, brightness=brightness)
         if flaw := quality.flaw(usual):
             yield Flaw(frame.camera, frame.trigger, flaw)
         else:
             camera.brightnesses = [*camera.brightnesses[1 - _USUAL_FRAMES :], quality.brightness]
+            typical = camera.typical_brightness or quality.brightness
+            camera.typical_brightness = min(max(quality.brightness, typical / _TYPICAL_STEP), typical * _TYPICAL_STEP)
         camera.flawed = camera.flawed + 1 if flaw else 0
         for each, (kind, fix) in _PICTURE_ALARMS.items():
             if not flaw or (each == flaw and camera.flawed >= _IN_A_ROW):
@@ -140,7 +151,7 @@ class Watch(Stage):
     def _check_disk(self) -> Iterator[Message]:
         config, state = self._config, self._state
         trigger_bytes = sum(camera.size_bytes for camera in state.cameras)
-        room = disk.room_bytes(self._context.run, config, state.written_bytes)
+        room = disk.room_bytes(self._context.run, config, self._context.plan.earlier_bytes + state.written_bytes)
         if (km := disk.kilometres(room, trigger_bytes, config)) < config.recording.warn_km:
             yield from self._set("disk_low", "disk", True, f"The disk has room for only {km * 1000:.0f} m more.")
         if room < trigger_bytes * (config.recording.buffer_frames + _FINISHING_TRIGGERS):

@@ -14,6 +14,13 @@ def test_a_camera_takes_the_shared_keys_and_overrides_them(tmp_path):
     assert [(c.name, c.width, c.angle_deg) for c in config.cameras] == [("left", 64, -16.65), ("cam2", 32, 16.65)]
 
 
+def test_keys_are_checked_against_each_other_only_once_merged(tmp_path):
+    text = '[all_cameras]\ntrigger_line = "Line1"\n[[camera]]\nstrobe_line = "{}"\n'
+    assert load(tmp_path, text.format("Line0")).cameras[0].strobe_line == "Line0"
+    with pytest.raises(InputError, match="Line1 can't be both"):
+        load(tmp_path, text.format("Line1"))
+
+
 def test_a_file_saved_by_notepad_reads_the_same(tmp_path):
     assert load(tmp_path, "[tunnel]\r\ndiameter_m = 6\r\n", "utf-8-sig").tunnel.diameter_m == 6
 

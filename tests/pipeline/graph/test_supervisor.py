@@ -1,7 +1,9 @@
 """The real graph, in its own processes, with workers and the supervisor killed under it."""
 
 import os
+import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -95,6 +97,32 @@ def test_rows_appear_during_the_run_and_ctrl_c_drains_it(small_rig, tmp_path):
     counts = summary(tmp_path / "result")
     assert 0 < counts["frames_expected"] == counts["frames_recorded"] == counts["frames_analysed"]
     assert "intact" in tunnelrig("verify", tmp_path / "run").stdout
+
+
+def test_ctrl_c_while_a_replay_is_starting_leaves_the_earlier_result(small_demo, tmp_path):
+    shutil.copytree(small_demo, tmp_path / "night")
+    run, result = tmp_path / "night" / "run", tmp_path / "night" / "result"
+    before = register(result), analysed(result)
+    process = start("replay", run, "--out", result)
+    detector = wait_for(lambda: [pid for pid, title in descendants(process.pid).items() if "detect-1" in title])[0]
+    os.kill(detector, signal.SIGSTOP)  # it is loading its models
+    os.kill(process.pid, signal.SIGINT)
+    assert "nothing was changed" in finish(process, status=1)
+    assert (register(result), analysed(result)) == before
+
+
+@pytest.mark.parametrize("command", ["simulate", "demo"])
+def test_a_second_ctrl_c_still_leaves_a_whole_run(small_rig, tmp_path, command):
+    run = tmp_path / "run"
+    process = start(command, "--config", small_rig, "--length", 2000, "--out", tmp_path if command == "demo" else run)
+    wait_for(lambda: list(run.glob("camera01/*.mcap")))
+    os.kill(source := worker(process, "source-1"), signal.SIGSTOP)  # so that it is still finishing at the second
+    for _ in range(2):
+        os.kill(process.pid, signal.SIGINT)
+        time.sleep(0.5)
+    os.kill(source, signal.SIGCONT)
+    assert "Stopped after" in finish(process, status=1)
+    assert "intact" in tunnelrig("verify", run).stdout
 
 
 def test_killing_the_supervisor_leaves_no_process_and_every_frame_so_far(small_rig, tmp_path):
