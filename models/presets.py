@@ -39,7 +39,7 @@ def preset_names() -> list[str]:
 def load_preset(choice: str) -> Preset:
     """`choice` is a shipped preset or model, or the path of a preset's file or a model's folder."""
     path = SHIPPED / f"{choice}.toml" if choice in preset_names() else Path(choice)
-    if path.suffix.lower() != ".toml" or (path.parent / "manifest.json").exists():
+    if path.suffix.lower() != ".toml" or (path.name == "recipe.toml" and (path.parent / "manifest.json").exists()):
         if choice not in shipped_names() and not path.exists():
             names = ", ".join([*preset_names(), *shipped_names()])
             raise ModelInputError(f"No model {choice!r}. Give one of {names}, or the path of a model's folder.")
@@ -51,7 +51,7 @@ def load_preset(choice: str) -> Preset:
     listed = read_settings(path, _PresetFile)
 
     def member(name: str, key: str) -> Model:
-        model = load_model(name if name in shipped_names() else str(path.parent / name.replace("\\", "/")))
+        model = load_model(name if name in shipped_names() else str(path.parent.absolute() / name.replace("\\", "/")))
         if _key(model) != key:
             raise ModelInputError(f"{path}: {name} belongs under {_key(model)}. Move it there.")
         return model

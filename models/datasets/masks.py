@@ -19,6 +19,8 @@ NUMBERED: tuple[Kind, ...] = ("crack", "seepage", "spalling")
 _GAP = 0.025
 _SMALLEST = 0.03
 _MOST_CRACK = 0.9  # of a mask; one with more is drawn dark on white
+_MOST_CLASSES = 12
+_NUMBER_THEM = "Save it as a grey PNG with 1 for crack, 2 seepage and 3 spalling."
 
 
 @dataclass(frozen=True)
@@ -37,14 +39,18 @@ class Masked(Example):
     def _numbers(self, path: Path) -> Grey:
         mask = read_grey(path)
         if path != self.classes:
+            levels = np.flatnonzero(cv2.calcHist([mask], [0], None, [255], [1, 256])) + 1
+            # A soft edge has more levels than that, and no colour is that dark.
+            if len(levels) in (2, 3) or 1 < mask.max() <= _MOST_CLASSES:
+                raise ModelInputError(
+                    f"{path}: seems to mark other classes than crack. Put it in classes/. {_NUMBER_THEM}"
+                )
             # Labelling tools write a crack as 1, as 255 or in a colour.
             if (cracks := mask > mask.max() // 2).mean() > _MOST_CRACK:
                 raise ModelInputError(f"{path}: is nearly all light, which marks crack. Draw cracks light on black.")
             return np.asarray(cracks, np.uint8)
         if mask.max() > len(NUMBERED):
-            raise ModelInputError(
-                f"{path}: has the value {mask.max()}. Save it as a grey PNG with 1 for crack, 2 seepage and 3 spalling."
-            )
+            raise ModelInputError(f"{path}: has the value {mask.max()}. {_NUMBER_THEM}")
         return mask
 
 

@@ -17,6 +17,10 @@ from models.errors import ModelInputError
 
 VAL_EVERY = 5
 _HELP = "Lay it out as docs/labels.md shows."
+ONE_PHOTOGRAPH = (
+    "Images named like line4_0001 count as crops of one photograph, and are never split. "
+    "Make train and val folders, or add an index.csv."
+)
 
 
 def examples(folder: Path, split: str) -> list[Example]:
@@ -38,6 +42,8 @@ def labelled_sets(data: Path, split: str) -> list[Path]:
         return [data]
     inside = [path for path in sorted(data.glob("[!.]*")) if path.name.casefold() not in SPLIT_WORDS]
     found = [folder for folder in inside if has_split(folder, split)]
+    if not found and _splits(data):
+        raise ModelInputError(f"{data}: has no {split} split. {ONE_PHOTOGRAPH}")
     if not found:
         raise ModelInputError(f"{data}: no labelled {split} images in it or its sets. {_HELP}")
     return found

@@ -7,11 +7,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from models.datasets import has_split
 from models.errors import ModelInputError
-from models.manifest import Model
+from models.manifest import Model, load_model
 from models.networks.tutor import Tutor
 from models.reading import require_inside
 from models.training.courses import Course, load_recipe, open_course
@@ -23,6 +25,8 @@ from models.training.trainer import Trainer
 WEIGHTS = "weights.safetensors"
 RECIPE = "recipe.toml"
 CHECKPOINT = "checkpoint.pt"
+
+_GIVE_RESNET = "Give a ResNet-18's weights, as timm publishes them."
 
 WRITTEN = ("*", "*/*", "*/*/*")  # a folder that came from elsewhere may have links there
 
@@ -42,13 +46,9 @@ class TrainingJob:
         self.recipe = load_recipe(recipe_path)
         self._recipe_path = recipe_path
         self.out = out
-        resuming = (out / CHECKPOINT).exists()
-        if resuming and load_recipe(out / RECIPE) != self.recipe:
-            raise ModelInputError(f"{out} was trained with another recipe. Choose another --out.")
-        if not resuming:
-            _require_no_model(out)
+        resuming, self._folders = is_resumed(self.recipe, out), set_folders(self.recipe, data)
         self._history = History(out)
-        self._course = open_course(self.recipe, set_folders(self.recipe, data), self._history.last_step, teachers)
+        self._course = open_course(self.recipe, self._folders, self._history.last_step, teachers)
         self.trainer = Trainer(self._course.network, self.recipe)
         if resuming:
             try:
@@ -59,9 +59,12 @@ class TrainingJob:
                 ) from error
             return
         if isinstance(self.recipe, CrackRecipe) and self.recipe.resnet and isinstance(self._course.network, Tutor):
-            _load_resnet(self._course.network, data_folder(self.recipe.resnet, data) / "model.safetensors")
+            _load_resnet(self._course.network, resnet_path(self.recipe.resnet, data))
         if start_from:
             _load_weights(self._course.network, start_from)
+
+    def has_val(self) -> bool:
+        return any(has_split(folder, "val") for folder in self._folders)
 
     def run(self, on_checkpoint: Callable[[Checkpoint], None]) -> None:
         recipe, trainer, losses = self.recipe, self.trainer, []
@@ -81,6 +84,16 @@ class TrainingJob:
                 losses.clear()
 
 
+def is_resumed(recipe: Recipe, out: Path) -> bool:
+    """Whether that recipe left a checkpoint there. Any other model there is refused."""
+    if not (out / CHECKPOINT).exists():
+        _require_no_model(out)
+        return False
+    if load_recipe(out / RECIPE) != recipe:
+        raise ModelInputError(f"{out} was trained with another recipe. Choose another --out.")
+    return True
+
+
 def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> Model:
     """Exports the weights and recipe in `folder` again. INT8 takes its ranges from the training data."""
     require_inside(out, *WRITTEN)
@@ -88,7 +101,12 @@ def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> 
     recipe = load_recipe(folder / RECIPE)
     course = open_course(recipe, set_folders(recipe, data) if data or int8 else [], 0)
     _load_weights(course.network, folder)
-    model = course.scored(course.export(int8))
+    model = course.export(int8)
+    if data:
+        model = course.scored(model)
+    else:  # scoring would choose a box model's thresholds, from nothing
+        tuned = load_model(str(folder.absolute())).manifest.class_thresholds | model.manifest.class_thresholds
+        model = replace(model, manifest=replace(model.manifest, class_thresholds=tuned))
     _save(course, model, folder / RECIPE, out)
     return model
 
@@ -102,6 +120,12 @@ def data_folder(name: str, data: Sequence[Path]) -> Path:
     if not (found := [place for place in places if place.is_dir()]):
         raise ModelInputError(f"The recipe's {name!r} is in no --data folder. Add the one that holds it.")
     return found[0].resolve()
+
+
+def resnet_path(name: str, data: Sequence[Path]) -> Path:
+    if not (path := data_folder(name, data) / "model.safetensors").is_file():
+        raise ModelInputError(f"{path}: No such file. {_GIVE_RESNET}")
+    return path
 
 
 def _require_no_model(out: Path) -> None:
@@ -128,11 +152,10 @@ def _load_weights(network: torch.nn.Module, folder: Path) -> None:
 
 
 def _load_resnet(network: Tutor, path: Path) -> None:
-    fix = "Give a ResNet-18's weights, as timm publishes them."
     try:
-        network.load_resnet(_read_weights(path, fix))
+        network.load_resnet(_read_weights(path, _GIVE_RESNET))
     except (KeyError, RuntimeError) as error:
-        raise ModelInputError(f"{path} is of another network. {fix}") from error
+        raise ModelInputError(f"{path} is of another network. {_GIVE_RESNET}") from error
 
 
 def _read_weights(path: Path, fix: str) -> dict[str, torch.Tensor]:

@@ -59,12 +59,16 @@ def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None
 
     path, start = _recipe_path(recipe), model_folder(start_from) if start_from else None
     for job in jobs(path, data, out, start):
-        click.echo(f"Training in {job.out}.")
-        _follow(job)
-    click.echo(f"The model is in {out}. Use it with --model {out}.")
+        if job.trainer.step < job.recipe.steps:
+            click.echo(f"Training in {job.out}.")
+            _follow(job)
+        else:
+            click.echo(f"{job.out} is already trained. To learn from other data or weights, choose another --out.")
+    click.echo(f"The model is in {out}. Use it with --model {out.absolute()}.")
 
 
 def _follow(job: "TrainingJob") -> None:
+    from models.datasets.sets import ONE_PHOTOGRAPH
     from pipeline.cli.progress import duration, showing
 
     first, began = job.trainer.step, time.monotonic()
@@ -80,6 +84,8 @@ def _follow(job: "TrainingJob") -> None:
             checkpoint = checkpoints.popleft()
             yield f"Step {checkpoint.step}: loss {checkpoint.loss:.3f}\n{_table(checkpoint.scores)}"
 
+    if not job.has_val():
+        click.echo(f"Warning: no set has a val split, so nothing will be scored. {ONE_PHOTOGRAPH}", err=True)
     with showing(status, notices):
         job.run(checkpoints.append)
 

@@ -111,6 +111,7 @@ def _status(batch: "Batch", runs: int, threads: int | None) -> str:
 
 def _report(ended: "Ended") -> Exception | None:
     """Says how a run went, and gives its failure."""
+    from pipeline.cli.wording import damage_warning
     from pipeline.errors import JobError, describe
 
     outcome, run = ended.outcome, ended.run
@@ -124,11 +125,7 @@ def _report(ended: "Ended") -> Exception | None:
         f"Rows in {ended.folder / 'register.csv'}: {outcome.rows}"
     )
     if outcome.damage:
-        click.echo(
-            f"Warning: {run} is damaged ({outcome.damage}). Every whole frame was analysed.\n"
-            f"`tunnelrig verify {run}` lists the damage.",
-            err=True,
-        )
+        click.echo(damage_warning(run, outcome.damage), err=True)
     for problem in summary.problems:
         click.echo(f"Error: {run}: {problem}", err=True)
     return JobError(summary.problems[0]) if summary.problems else None

@@ -78,13 +78,13 @@ def replay(run: Path, out: Path, speed: float | None, model: str | None, backend
     start_fork_server(factory := "sim.replay:ReplayedVehicle")  # it imports on one core while we do on another
 
     from pipeline.cli.attending import attend, report
+    from pipeline.cli.wording import damage_warning
     from pipeline.graph.plan import Devices, Plan
     from pipeline.job import Job
     from pipeline.track.correcting import corrected
     from rig.config import AnalysisSettings
     from rig.run.checks import open_run
-    from rig.run.reader import DAMAGED, MISSING
-    from rig.run.verify import file_damage
+    from rig.run.verify import first_damage
 
     recorded = open_run(run)
     triggers = recorded.triggers()
@@ -102,13 +102,8 @@ def replay(run: Path, out: Path, speed: float | None, model: str | None, backend
         job.tally.flaws += recorded.flaws()
         summary = attend(job, len(triggers))
     report(job, summary)
-    damage = [str(gap) for gap in summary.gaps if gap.cause in (DAMAGED, MISSING)]
-    if damage := damage or list(file_damage(recorded, triggers)):
-        click.echo(
-            f"Warning: {run} is damaged ({damage[0]}). Every whole frame was analysed.\n"
-            f"`tunnelrig verify {run}` lists the damage. Copy the run again if there is another copy.",
-            err=True,
-        )
+    if damage := first_damage(recorded, triggers, summary.gaps):
+        click.echo(damage_warning(run, damage), err=True)
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """A job's status and its outcome as the terminal says them. The page shows the same records."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from pipeline.console.alerts import is_fault
 from pipeline.console.status import Status
@@ -38,3 +39,10 @@ def coverage_lines(proof: Coverage) -> Iterator[str]:
         yield f"Run again: {rerun.chainage_start} to {rerun.chainage_end}: {'; '.join(rerun.reasons)}"
     if not proof.reruns and proof.area_m2:
         yield "Nothing to run again."
+
+
+def damage_warning(run: Path, damage: str) -> str:
+    return (
+        f"Warning: {run} is damaged ({damage}). Every whole frame was analysed.\n"
+        f"`tunnelrig verify {run}` lists the damage. Copy the run again if there is another copy."
+    )

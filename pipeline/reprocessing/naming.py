@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from calibration.errors import InputError
+from models.errors import ModelInputError
 from pipeline.method import digest
 from pipeline.register import result as results
 from rig.run import manifest as manifests
@@ -64,5 +65,5 @@ def _holder(folder: Path) -> str | None:
     try:
         with closing(results.Result(folder)) as result:
             return result.fact("run_id")
-    except sqlite3.DatabaseError:
+    except (sqlite3.DatabaseError, InputError, ModelInputError):
         return None  # opening it as a result names the fault

@@ -25,9 +25,9 @@ from pipeline.tally import Tally
 from rig.events import Frame, Loss
 from rig.run.checks import open_run
 from rig.run.locks import held
-from rig.run.reader import DAMAGED, MISSING
+from rig.run.reader import DAMAGED
 from rig.run.records import Envelope
-from rig.run.verify import absences, file_damage
+from rig.run.verify import absences, first_damage
 
 _MOST_FRAMES = 200  # of an order, however long the segments are
 
@@ -75,8 +75,7 @@ class Rework:
         write_all(self._result)
         if not (self._finished or summary.problems):
             self._shelf.seal(self._stamp())
-        harmed = (str(gap) for gap in summary.gaps if gap.cause in (DAMAGED, MISSING))
-        damage = next(harmed, None) or next(file_damage(self._run, self._triggers), None)
+        damage = first_damage(self._run, self._triggers, summary.gaps)
         return Outcome(summary, self._result.row_count(), min(self.reused, summary.frames_analysed), damage)
 
     def close(self) -> None:

@@ -66,6 +66,12 @@ def absences(run: Run, triggers: Sequence[Trigger]) -> Iterator[Loss]:
                 yield Loss(camera, trigger, causes.get(trigger.number, MISSING))
 
 
+def first_damage(run: Run, triggers: Sequence[Trigger], gaps: list[Gap]) -> str | None:
+    """`gaps` are those that reading the run has shown."""
+    harmed = (str(gap) for gap in gaps if gap.cause in (DAMAGED, MISSING))
+    return next(harmed, None) or next(file_damage(run, triggers), None)
+
+
 def file_damage(run: Run, triggers: Sequence[Trigger]) -> Iterator[str]:
     """What is wrong with the files, as far as that shows without reading any pixels."""
     crc = crc32((run.path / manifest.FILE).read_bytes())

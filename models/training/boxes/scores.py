@@ -1,7 +1,7 @@
 """How well a detector's boxes match the labels, and the thresholds that serve best."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -46,15 +46,13 @@ class Outcome(msgspec.Struct, frozen=True):
 Outcomes = Mapping[Kind, Sequence[Outcome]]
 
 
-def evaluate(
-    finder: BoxFinder, examples: Sequence[Example], on_image: Callable[[], None] = lambda: None
-) -> dict[str, float]:
+def evaluate(finder: BoxFinder, examples: Sequence[Example]) -> dict[str, float]:
     """Scores the classes of which there are labels, at the model's own thresholds."""
     album = load_album(BoxSource(""), examples, None)
-    return summarise(try_out(finder, album, on_image), finder.manifest.class_thresholds)
+    return summarise(try_out(finder, album), finder.manifest.class_thresholds)
 
 
-def try_out(finder: BoxFinder, album: Album, on_image: Callable[[], None] = lambda: None) -> Outcomes:
+def try_out(finder: BoxFinder, album: Album) -> Outcomes:
     """Only the classes that the set labels can be judged on it."""
     outcomes: dict[Kind, list[Outcome]] = {kind: [] for kind in CLASSES if kind in album.labelled}
     for picture in album.pictures:
@@ -64,7 +62,6 @@ def try_out(finder: BoxFinder, album: Album, on_image: Callable[[], None] = lamb
             boxes = [box for box in found if box.kind == kind]
             confidences = np.array([box.confidence for box in boxes])
             each.append(Outcome(labels, _corners([box.box_px for box in boxes]), confidences))
-        on_image()
     return outcomes
 
 

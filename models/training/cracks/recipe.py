@@ -79,6 +79,8 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
             raise ValueError("steps counts both stages, so it must exceed stage_one_steps")
         if (self.resnet or self.tutor) and not isinstance(self.network, LineNetShape):
             raise ValueError("resnet and tutor are only for a linenet")
+        if self.tutor and "resnet" not in self.tutor:
+            raise ValueError("tutor needs resnet, the name of a folder with a ResNet-18's weights")
 
     def build(self) -> linenet.LineNet | unet.UNet:
         if self.resnet and isinstance(shape := self.network, LineNetShape):

@@ -158,6 +158,16 @@ def test_a_turned_photograph_is_read_as_it_was_labelled(tmp_path: Path, upright:
     assert np.abs(only(tmp_path).read()[0].astype(int) - shown).max() < 5
 
 
+@pytest.mark.parametrize("values", [(1, 2), (0, 2), (38, 75)], ids=["numbers", "no crack", "colours"])
+def test_a_mask_of_several_classes_is_not_taken_for_cracks(tmp_path: Path, values: tuple[int, int]) -> None:
+    mask = np.zeros((40, 40), np.uint8)
+    mask[5], mask[20:30] = values
+    write(tmp_path / "images" / "a.png", png(mask))
+    write(tmp_path / "masks" / "a.png", png(mask))
+    with pytest.raises(ModelInputError, match="Put it in classes/"):
+        only(tmp_path).read()
+
+
 def test_class_masks_join_near_pieces_and_drop_specks(tmp_path: Path) -> None:
     numbers = np.zeros((200, 200), np.uint8)
     numbers[10:50, 20:40] = numbers[53:90, 20:40] = numbers[150, 150] = 2

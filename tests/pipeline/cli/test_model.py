@@ -10,6 +10,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.torch import save_file
 
+from models.manifest import load_model
 from models.networks.tutor import Tutor
 from models.training.job import TrainingJob
 from tests.command import here, refusal, tunnelrig
@@ -57,6 +58,11 @@ def test_training_resumes_learns_and_exports_int8_as_good_as_fp32(walls, tmp_pat
     int8, fp32 = (line_f1(walls, tmp_path / name, tmp_path / "scores") for name in ("mine", "fp32"))
     assert int8 > 0.9
     assert int8 == pytest.approx(fp32, abs=0.01)
+
+
+def test_exporting_without_data_keeps_a_box_models_thresholds(tmp_path):
+    here("model", "export", "yolox-context", "--precision", "fp32", "--out", tmp_path)
+    assert load_model(str(tmp_path)).manifest.class_thresholds == load_model("yolox-context").manifest.class_thresholds
 
 
 def test_fine_tuning_starts_from_the_shipped_weights(walls, tmp_path):

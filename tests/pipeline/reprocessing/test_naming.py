@@ -1,4 +1,6 @@
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -46,6 +48,14 @@ def test_runs_that_come_to_one_path_in_turn_each_get_a_result(tmp_path):
 def test_a_run_that_is_listed_twice_is_done_once(tmp_path, monkeypatch):
     monkeypatch.chdir(run := run_at(tmp_path / "spur"))
     assert reprocessed([type(run)("."), run], tmp_path / "out") == ["spur"]
+
+
+def test_a_result_that_is_refused_does_not_hold_up_the_other_runs(tmp_path):
+    runs = [run_at(tmp_path / name) for name in "ab"]
+    reprocessed(runs, tmp_path / "out")
+    with closing(sqlite3.connect(tmp_path / "out" / "b" / "result.sqlite")) as database:
+        database.execute("PRAGMA user_version = 99")
+    assert [each.name for each in result_folders(runs, tmp_path / "out").values()] == ["a", "b"]
 
 
 def test_no_result_goes_into_a_run(tmp_path):
