@@ -54,12 +54,13 @@ def calibrated(config: "RigConfig", path: Path) -> "RigConfig":
     if unknown := [name for name in calibration.cameras if name not in names]:
         raise InputError(f"{path}: the rig has no camera {unknown[0]!r}, only {', '.join(names)}. Check the file.")
     table["wheel"] |= calibration.wheel
-    table["camera"] = [_camera(each | calibration.cameras.get(each["name"], {}), path) for each in table["camera"]]
+    table["camera"] = [_camera(each, calibration.cameras.get(each["name"], {}), path) for each in table["camera"]]
     return convert(table, type(config), path)
 
 
-def _camera(keys: Table, path: Path) -> Table:
-    camera = with_lens(keys, path)
+def _camera(own: Table, measured: Table, path: Path) -> Table:
+    gauge = own["gauge"] | convert({"gauge": measured.get("gauge", {})}, dict[str, Table], path)["gauge"]
+    camera = with_lens(own | measured | {"gauge": gauge}, path)
     fitted = convert({FITTED_WITH: camera.pop(FITTED_WITH, {})}, dict[str, Table], path)[FITTED_WITH]
     lens = convert({"distortion": camera["distortion"]}, Optics, path)
     return camera if lens.lens_is_calibrated else camera | fitted

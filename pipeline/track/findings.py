@@ -75,6 +75,12 @@ def of_markers(fits: list[MarkerFit]) -> list[Finding]:
     return findings
 
 
+def of_lone_marker(scale: float, wheel_error: float) -> list[Finding]:
+    """Nothing else checks the one length that set the scale."""
+    text = f"One marker alone changes the wheel's distances by {scale:+.1%}. Check it, the start and the wheel."
+    return [Finding("scale", text)] if abs(scale) > 3 * wheel_error else []
+
+
 def of_images(scale: float) -> list[Finding]:
     text = (
         f"The images move {scale:.1%} as far as the wheel says, all along the run. "

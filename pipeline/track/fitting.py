@@ -1,6 +1,7 @@
 """A run's track, from its triggers, markers and landmarks and the corrections. Their order doesn't matter."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import pairwise, product
@@ -15,7 +16,7 @@ from pipeline.track.joints import SAME_JOINT_M, sight
 from pipeline.track.landmarks import Landmarks, Signature
 from pipeline.track.markers import Markers, Passing, Surveyed
 from pipeline.track.motion import CameraMotion
-from pipeline.track.numbering import Numbering
+from pipeline.track.numbering import Numbering, tells_rings_apart
 from pipeline.track.records import Corrections, MarkerFit, Track, TrackReport
 from pipeline.track.rings import Lining
 from pipeline.track.slips import Progress, Slip
@@ -31,6 +32,7 @@ _PITCH_ERROR = 0.0003
 _JOINT_M = 0.008
 _MOST_JOINTS = 500  # of a ring list; the fit's cost is cubic
 _JUMP_M = 0.3
+_MISTYPED_START_M = 5000.0  # so that a leg can be corrected by kilometres; more would cost the fit its precision
 _SPAN_M = 2.0  # rings are numbered this far past the ends of the run
 
 
@@ -118,12 +120,14 @@ class Fit:
         seen = [s for s in self._progress.slips if s.added_m or s.gap or not any(s.meets(jump) for jump in jumps)]
         every = sorted((slip for slip in seen + jumps if not self._spans_restart(slip)), key=lambda slip: slip.first)
         slips = (findings.of_slip(slip, at_breaks[slip.first] if slip.gap else (0, True), survey) for slip in every)
-        scaled = adjusted.used.sum() > 1 or self._ruler() is not None
+        scaled = self._lengths() > 0 or self._ruler() is not None
         said = [*(findings.of_break(first, survey) for first in self._markers.restarts), *filter(None, slips)]
         said += [*self._markers.findings, *findings.of_markers(fits), *self._numbering.findings]
         wheel_mm = None
         if manifest.origin != "imported":
             wheel_mm = round(manifest.config.wheel.diameter_mm * (1 + float(adjusted.scale)), 3) if scaled else None
+            if self._lengths() == 1 and self._ruler() is None:
+                said += findings.of_lone_marker(float(adjusted.scale), manifest.config.wheel.error_percent / 100)
             said += findings.of_images(float(np.median([camera.scale for camera in self._cameras] or [1])))
             said += findings.of_ring_pitch(self._pitch_m, manifest.rings.pitch_m, manifest.config.tunnel.ring_m, scaled)
         return TrackReport(
@@ -168,13 +172,31 @@ class Fit:
         ahead_m = self._ahead_m + self.adjusted.added_m
         places_m = self._start_m + self._manifest.sign * ahead_m
         typed = [(ring, places_m[at.trigger] + self._manifest.sign * at.beyond_m) for ring, at in self._markers.rings]
-        self._numbering = Numbering(self._lining(ahead_m), corrections, float(places_m[0]), typed)
+        lining, errors_m = self._lining(ahead_m), self.adjusted.errors_m
+        for first in self._unchecked_restarts():
+            if not tells_rings_apart(math.hypot(*errors_m[first - 1 : first + 1]), self._manifest.config.tunnel.ring_m):
+                lining.cut(float(places_m[first]))
+        order = places_m.argsort(kind="stable")
+        error_m = partial(np.interp, xp=places_m[order], fp=errors_m[order])
+        self._numbering = Numbering(lining, corrections, float(places_m[0]), typed, error_m)
+
+    def _unchecked_restarts(self) -> list[int]:
+        """Those whose frames don't overlap the last leg's."""
+        return [first for first in self._markers.restarts if not self._progress.checked[first]]
+
+    def _lengths(self) -> int:
+        """How many lengths between markers the wheel has measured. It measured none across a break."""
+        used = [
+            each.passing.trigger for each, is_used in zip(self.surveyed, self.adjusted.used, strict=True) if is_used
+        ]
+        return len(used) - len({bisect_right(self._unchecked_restarts(), trigger) for trigger in used})
 
     def _adjust(self, breaks: list[Slip]) -> Adjusted:
         wheel, slack = self._manifest.config.wheel, np.zeros(len(self._triggers))
         # The controller says when a count is an estimate, as after it has restarted.
         estimated = np.diff((self._triggers.column("count_slack") * wheel.m_per_count) ** 2 / 3, prepend=0)
         slack += estimated.clip(0) * ~self._progress.checked
+        slack[self._unchecked_restarts()] += _MISTYPED_START_M**2
         for slip in (each for each in self._progress.slips if each.added_m or not self._spans_restart(each)):
             error_m = math.hypot(_MEASURED_SLIP * slip.seen_m, _JOINT_M) if slip.added_m else slip.seen_m
             slack[slip.first : slip.last + 1] += error_m**2 / (slip.last - slip.first + 1)

@@ -12,7 +12,7 @@ from calibration.errors import InputError
 from calibration.notations import compact
 from calibration.tunnel import Points
 from pipeline.tables import TableRow, read_table
-from pipeline.track.markers import ring_number
+from pipeline.track.markers import marker_key, ring_number
 from pipeline.track.records import Column, ListedMarker
 from pipeline.track.survey import Survey
 from rig.run.manifest import Manifest
@@ -30,14 +30,15 @@ class MarkerList:
         self._counts = np.array(shown.track.counts)
         self._places_m = {"wheel": np.array([recorded.metres(n) for n in shown.track.counts]), "seen": shown.places_m}
         self._earlier = {(each.by, compact(each.given)): each for each in earlier}
-        self._typed = set(map(compact, typed))
+        self._typed = typed
 
     def read(self, path: Path, line: Notation) -> list[ListedMarker]:
         """A list may be the whole line's, so a name that wasn't typed on this run is passed over."""
         if not (rows := read_table(path, ("chainage",), _COLUMNS)):
             raise InputError(f"{path} lists no marker. Add a line for each, or forget an earlier list with --reset.")
         listed = [self._marker(row, line) for row in rows]
-        usable = [each for each in listed if each.by != "marker" or compact(each.given) in self._typed]
+        typed = {marker_key(text, line) for text in self._typed}
+        usable = [each for each in listed if each.by != "marker" or marker_key(each.given, line) in typed]
         if not usable:
             raise rows[0].error(
                 f"nobody typed {listed[0].given!r} on this run, nor any other marker listed. "

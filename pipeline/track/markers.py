@@ -17,6 +17,7 @@ from rig.run.manifest import Manifest
 from rig.run.records import Continued
 
 _ALIGNED_M = 0.01  # how well the cameras can be stopped at a marker
+_SAME_PLACE_M = 0.05
 _REACTION_S = 0.15
 _LISTED_M = {"wheel": 0.02, "seen": 0.005}
 
@@ -31,6 +32,9 @@ class Passing(msgspec.Struct, frozen=True):
     beyond_m: float
     error_m: float
     rolled: bool = True
+
+    def is_at(self, other: "Passing") -> bool:
+        return self.trigger == other.trigger and abs(self.beyond_m - other.beyond_m) <= _SAME_PLACE_M
 
 
 class Surveyed(msgspec.Struct, frozen=True):
@@ -51,6 +55,14 @@ def ring_number(text: str) -> int | None:
     return typed_ring(f"R{plain}" if plain.isdecimal() else plain)
 
 
+def marker_key(text: str, line: Notation) -> str:
+    """The same for a marker's name, or for its chainage, however that is written."""
+    try:
+        return line.write(read_chainage(text, line=line).metres)
+    except InputError:
+        return compact(text)
+
+
 class Markers:
     """`rings` were typed as the vehicle passed them. Text that isn't a chainage is a note, and is left alone.
 
@@ -66,27 +78,36 @@ class Markers:
         self.restarts = sorted({m.first for m in typed if isinstance(m, Continued) and 0 < m.first < len(triggers)})
         self._triggers, self._m_per_count = triggers, manifest.config.wheel.m_per_count
         self._times_ns = np.maximum.accumulate(triggers.column("time_ns"))
-        named = {compact(each.given): each.chainage for each in listed if each.by == "marker"}
+        line = manifest.start.notation
+        named = {marker_key(each.given, line): each.chainage for each in listed if each.by == "marker"}
         # One that was refused when it was typed keeps its place, and the crew's next try has the same time.
         for _, marker in sorted({(marker.time_ns, marker.count): marker for marker in typed}.items()):
-            text = named.get(compact(marker.text), marker.text)
+            text = named.get(marker_key(marker.text, line), marker.text)
             if (ring := typed_ring(text)) is not None:
                 self.rings.append((ring, self._typed_at(marker)))
             else:
-                self._add(marker.text, text, self._typed_at(marker), manifest.start.notation)
+                self._add(marker.text, text, self._typed_at(marker), line)
         for each in listed:
             if each.by in _LISTED_M and each.trigger < len(triggers):
                 beyond_m = (each.count - triggers[each.trigger].count) * self._m_per_count
                 passing = Passing(each.trigger, beyond_m, _LISTED_M[each.by], each.by == "wheel")
-                self._add(f"{each.by} {each.given}", each.chainage, passing, manifest.start.notation)
+                self._add(f"{each.by} {each.given}", each.chainage, passing, line)
 
     def _add(self, name: str, chainage: str, passing: Passing, line: Notation) -> None:
+        """It corrects any earlier one at the same place."""
         try:
-            self.surveyed.append(Surveyed(name, read_chainage(chainage, line=line).metres, passing))
+            chainage_m = read_chainage(chainage, line=line).metres
         except NoChainageError:
-            pass
+            return
         except InputError as error:
             self.findings.append(Finding("marker", f"The marker {name} isn't used: {error}"))
+            return
+        for earlier in [each for each in self.surveyed if each.passing.is_at(passing)]:
+            if abs(earlier.chainage_m - chainage_m) > _SAME_PLACE_M:
+                self.surveyed.remove(earlier)
+                text = f"The marker {earlier.name} isn't used, as {name} was given later at the same place."
+                self.findings.append(Finding("marker", text, chainage_m, chainage_m))
+        self.surveyed.append(Surveyed(name, chainage_m, passing))
 
     def _typed_at(self, marker: Marker) -> Passing:
         """After backing up, the same count comes twice, so the time says which trigger it follows."""

@@ -23,11 +23,23 @@ _AHEAD_M = 25.0  # during a run, how far past the latest frame the rings are num
 _BLOCK, _BLOCKS_KEPT = 128, 16  # triggers in a block, and the fewest blocks whose rings are numbered during a run
 
 
+def tells_rings_apart(error_m: float, pitch_m: float) -> bool:
+    return 3 * error_m < pitch_m / 2
+
+
 class Numbering:
-    """`start_m` is where the run began, as fitted, and `typed` has each ring that the crew typed, with its place."""
+    """`start_m` is where the run began, as fitted, and `typed` has each ring that the crew typed, with its place.
+
+    `error_m` gives the standard error of the fit at a place.
+    """
 
     def __init__(
-        self, lining: Lining, corrections: Corrections, start_m: float, typed: Sequence[tuple[int, float]] = ()
+        self,
+        lining: Lining,
+        corrections: Corrections,
+        start_m: float,
+        typed: Sequence[tuple[int, float]] = (),
+        error_m: Callable[[float], float] = lambda _: 0.0,
     ) -> None:
         manifest, rings = corrections.manifest, corrections.manifest.rings
         self.lining, self._line = lining, manifest.start.notation
@@ -38,9 +50,11 @@ class Numbering:
         at_m = self._read(rings.at) if rings.at else start_m + manifest.sign * ENTERED_M
         if rings.number is not None and at_m is not None:
             known.append(KnownRing(rings.number, at_m))
+        for ends_m in lining.without(known):
+            known += self._surest_listed(*ends_m, error_m)
         if self._listed and lining.rhythm and not known:
-            number = min(self._listed, key=lambda number: abs(self._listed[number] - start_m))
-            known.append(KnownRing(number, self._listed[number] + self._step * lining.rhythm.pitch_m / 2))
+            text = "No listed ring is on the run and near enough to its start or a marker to be told from the next."
+            self.findings.append(Finding("rings", f"{text} Give `relocate --ring` too."))
         self.numbers, findings = lining.numbered(known, self._step, self._line.write)
         self.findings += findings
 
@@ -49,6 +63,14 @@ class Numbering:
         for at, number in enumerate(self.numbers):
             if number in self._listed:
                 yield number, self._listed[number], self.lining.joints_m[at + (self._step < 0)]
+
+    def _surest_listed(self, start_m: float, end_m: float, error_m: Callable[[float], float]) -> list[KnownRing]:
+        """One or none. A listed ring is told from its neighbours by its place alone."""
+        assert self.lining.rhythm
+        pitch_m = self.lining.rhythm.pitch_m
+        middles = (KnownRing(number, at_m + self._step * pitch_m / 2) for number, at_m in self._listed.items())
+        there = sorted((ring for ring in middles if start_m <= ring.at_m < end_m), key=lambda ring: error_m(ring.at_m))
+        return [ring for ring in there[:1] if tells_rings_apart(error_m(ring.at_m), pitch_m)]
 
     def _read(self, chainage: str) -> float | None:
         """It was read once already, but the line may have been changed since."""

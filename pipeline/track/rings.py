@@ -17,6 +17,7 @@ _MISCOUNT = 0.3  # of a ring
 _ON_JOINT_M = 0.03
 _PITCH_ERROR = 0.0005
 _RELOCATE = "Give `relocate --ring N@CHAINAGE` for a ring"
+_LIST_ONE = "Give `relocate --markers` a list with a ring near that stretch's start, or near a marker."
 
 
 class KnownRing(msgspec.Struct, frozen=True):
@@ -37,6 +38,17 @@ class Lining:
         if self.rhythm:
             self._fill(self.rhythm.pitch_m, span_m)
 
+    def cut(self, at_m: float) -> None:
+        """No ring beyond there is counted from one before it."""
+        at = bisect_right(self.joints_m, at_m) - 1
+        parts = ([range(each.start, at), range(at, each.stop)] if at in each else [each] for each in self._stretches)
+        self._stretches = [each for both in parts for each in both if each]
+
+    def without(self, known: Sequence[KnownRing]) -> list[tuple[float, float]]:
+        """The ends of each stretch of unbroken rings that has none of those."""
+        ends_m = ((self.joints_m[stretch.start], self.joints_m[stretch.stop]) for stretch in self._stretches)
+        return [(start_m, end_m) for start_m, end_m in ends_m if not any(start_m <= r.at_m < end_m for r in known)]
+
     def numbered(
         self, known: Sequence[KnownRing], step: int, write: Callable[[float], str]
     ) -> tuple[list[int | None], list[Finding]]:
@@ -51,7 +63,7 @@ class Lining:
         for stretch in self._stretches:
             if not (here := [(at, number) for at, number in places if at in stretch]):
                 ends = f"{write(self.joints_m[stretch.start])} to {write(self.joints_m[stretch.stop])}"
-                texts.append(f"No ring is known from {ends}, so none there is numbered. {_RELOCATE} there.")
+                texts.append(f"No ring is known from {ends}, so none there is numbered. {_LIST_ONE}")
                 continue
             for at in stretch:
                 nearest, number = min(here, key=lambda place: abs(place[0] - at))

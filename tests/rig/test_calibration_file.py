@@ -33,6 +33,13 @@ def test_the_files_that_a_rig_names_become_numbers_that_a_run_can_store(rig):
     assert config.cameras[1].field_deg == 37
 
 
+def test_a_calibrated_gauge_keeps_the_keys_that_only_the_rig_gives(rig):
+    rig.write_text(f"{RIG}gauge = {{ darkness = 0.7, darkness_error = 0.2 }}\n")
+    update_calibration(path := rig.with_name("c.toml"), Calibration(cameras={"cam1": {"gauge": {"darkness": 0.9}}}))
+    gauge = calibrated(load_config(rig), path).cameras[0].gauge
+    assert (gauge.darkness, gauge.darkness_error) == (0.9, 0.2)
+
+
 def test_a_lens_reaches_a_stored_rig_through_the_calibration_file(rig):
     rig.write_text(RIG)
     update_calibration(path := rig.parent / "lenses" / "c.toml", Calibration(cameras={"cam2": {"lens": "一号.yml"}}))

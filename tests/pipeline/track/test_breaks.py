@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from pipeline.track.records import ListedMarker
 from rig.continued import ContinuedSync
 from rig.events import Trigger
 from rig.run.legs import Leg
 from sim.scripted import ScriptedSync
-from tests.made_up_track import START_M, MadeUp
+from tests.made_up_track import FIRST_RING, START_M, MadeUp
 
 
 def continued(moved_m, direction="increasing", **journey):
@@ -51,6 +52,24 @@ def test_the_first_legs_error_is_not_carried_into_the_second():
     errors_m = np.abs(run.fit()[0].places_m - run.true_m)
     assert errors_m[79] > 0.5
     assert errors_m[80] < 0.01
+
+
+def test_rings_are_not_counted_across_a_break_that_may_be_a_ring_out():
+    run = continued(20)
+    survey, report = run.fit()
+    assert (survey.ring(survey.places_m[40]), survey.ring(survey.places_m[100])) == (FIRST_RING + 25, None)
+    assert [finding.kind for finding in report.findings if "No ring is known" in finding.text] == ["rings"]
+    assert report.fitted_wheel_mm is None, "no length was measured"
+    listed = ListedMarker(f"{START_M + run.joints_m[73]:.3f}", "ring", str(FIRST_RING + 71))
+    assert run.wrong_rings(run.fit([listed])[0]) == 0
+
+
+def test_a_start_that_was_a_kilometre_out_can_be_corrected_by_the_name_that_was_typed():
+    run = continued(1020)
+    run.true_m[80:] -= 1000
+    typed = run.markers[-1].text
+    survey, _ = run.fit([ListedMarker(f"{run.true_m[80]:.3f}", "marker", f"{typed}0 m")], seen=[])
+    assert abs(survey.places_m[80] - run.true_m[80]) < 0.01
 
 
 def test_a_drivers_successor_is_given_its_own_numbers_back():
