@@ -16,6 +16,10 @@ class JobError(Exception):
     """A job or a check failed. The message names the cause."""
 
 
+class StoppedError(JobError):
+    """The job was told to stop before it had started."""
+
+
 def is_bad_input(error: BaseException) -> bool:
     return isinstance(error, InputError | ModelInputError) or _is_bad_name(error)
 

@@ -13,5 +13,9 @@ def room_bytes(folder: Path, config: RigConfig, written_bytes: int = 0) -> float
     return min(room, config.recording.max_gb * 1e9 - written_bytes) if config.recording.max_gb else room
 
 
+def recorded_bytes(run: Path) -> int:
+    return sum(path.stat().st_size for path in run.glob("*/*.mcap"))
+
+
 def kilometres(size_bytes: float, trigger_bytes: float, config: RigConfig) -> float:
     return max(size_bytes, 0) / trigger_bytes * config.trigger.pitch_m / 1000

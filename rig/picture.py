@@ -10,6 +10,7 @@ from calibration.errors import InputError
 from rig.devices import Pixels
 
 DARK, BLURRED, GLARE, DIRTY = "dark", "blurred", "glare", "partly obscured"
+AMPLE = 100  # a run's usual brightness counts as no more, or lining would be dark beside a white wall
 
 _BANDS, _BAND_ROWS, _ZONES = 8, 12, 4
 _SAMPLE_COLUMNS = 384
@@ -54,7 +55,7 @@ def usual(qualities: Sequence[Quality], steady: bool) -> Quality | None:
     # The upper quartile is still a good frame's when the flash was weak for most of the run.
     brightness = float(np.percentile([quality.brightness for quality in sample], 75))
     zones = tuple(np.median([quality.zones for quality in sample], axis=0).tolist())
-    return Quality(brightness if steady else brightness * _DIM_SHARE, None, 0, zones)
+    return Quality(min(brightness if steady else brightness * _DIM_SHARE, AMPLE), None, 0, zones)
 
 
 def measure(image: Pixels) -> Quality:

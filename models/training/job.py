@@ -64,7 +64,7 @@ class TrainingJob:
             _load_weights(self._course.network, start_from)
 
     def has_val(self) -> bool:
-        return any(has_split(folder, "val") for folder in self._folders)
+        return _has_val(self._folders)
 
     def run(self, on_checkpoint: Callable[[Checkpoint], None]) -> None:
         recipe, trainer, losses = self.recipe, self.trainer, []
@@ -99,10 +99,11 @@ def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> 
     require_inside(out, *WRITTEN)
     _require_no_model(out)
     recipe = load_recipe(folder / RECIPE)
-    course = open_course(recipe, set_folders(recipe, data) if data or int8 else [], 0)
+    folders = set_folders(recipe, data) if data or int8 else []
+    course = open_course(recipe, folders, 0)
     _load_weights(course.network, folder)
     model = course.export(int8)
-    if data:
+    if _has_val(folders):
         model = course.scored(model)
     else:  # scoring would choose a box model's thresholds, from nothing
         tuned = load_model(str(folder.absolute())).manifest.class_thresholds | model.manifest.class_thresholds
@@ -126,6 +127,10 @@ def resnet_path(name: str, data: Sequence[Path]) -> Path:
     if not (path := data_folder(name, data) / "model.safetensors").is_file():
         raise ModelInputError(f"{path}: No such file. {_GIVE_RESNET}")
     return path
+
+
+def _has_val(folders: Sequence[Path]) -> bool:
+    return any(has_split(folder, "val") for folder in folders)
 
 
 def _require_no_model(out: Path) -> None:

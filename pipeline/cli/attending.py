@@ -49,7 +49,10 @@ def attend(job: Job, triggers: int | None = None) -> Summary:
             yield alarm.text if alarm.active else f"Cleared: {alarm.kind.replace('_', ' ')}, {alarm.device}"
 
     with showing(lambda: "\n".join(status_lines(board.status())), notices), _stopping_on_signals(job):
-        return job.run(triggers)
+        summary = job.run(triggers)
+    if serving.stays():
+        board.tiles()  # for a page that is opened once the ring has gone
+    return summary
 
 
 def report(job: Job, summary: Summary) -> None:

@@ -16,6 +16,7 @@ from pipeline.graph.plan import Devices, Plan
 from pipeline.job import Job
 from pipeline.preflight.verdict import measured_rates
 from rig.config import AnalysisSettings, RigConfig
+from rig.disk import recorded_bytes
 from rig.events import Marker, Trigger
 from rig.picture import read_baseline
 from rig.run.legs import Leg, end_leg
@@ -54,8 +55,7 @@ def drive(
         end_leg(Run(out / "run"))
         leg = Leg.after(recorded := Run(out / "run"), start)
         devices = Devices("rig.continued:ContinuedVehicle", msgspec.to_builtins({"config": rig, "leg": leg}))
-        earlier_bytes = sum(path.stat().st_size for path in recorded.path.glob("*/*.mcap"))
-        plan = replace(plan, devices=devices, leg=leg, earlier_bytes=earlier_bytes)
+        plan = replace(plan, devices=devices, leg=leg, earlier_bytes=recorded_bytes(recorded.path))
         job = Job(plan, continuation.manifest, recorded=recorded)
         _follow(job, continuation.understand(place), length_m, note)
 

@@ -8,7 +8,7 @@ import click
 
 from pipeline.cli import serving
 from pipeline.console.gate import Gate
-from pipeline.errors import JobError, describe, is_bad_input
+from pipeline.errors import JobError, StoppedError, describe, is_bad_input
 
 
 def wait_for_crew(
@@ -38,6 +38,8 @@ def wait_for_crew(
         try:
             drive(place | {"start": ready.start, "direction": ready.direction}, note)
             return
+        except StoppedError:
+            raise
         except Exception as error:
             board = serving.settings().get("board")
             if (board and board.has_started) or not (is_bad_input(error) or isinstance(error, JobError)):

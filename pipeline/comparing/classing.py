@@ -146,9 +146,8 @@ def _spread(old: _Sighting, new: _Sighting) -> str:
 
 
 def _widening(old: _Sighting, new: _Sighting) -> str:
-    """Cracks narrow towards their tips, so unless the two are of much the same stretch, the old one's widest counts."""
-    if not ((before := old.width()) and (after := new.width())):
+    """Cracks narrow towards their tips, so a tip says nothing of the whole, and a part is held to the widest."""
+    if not ((before := old.width()) and (after := new.width())) or old.size < _SAME_STRETCH * new.size:
         return ""
-    is_same_stretch = min(old.size, new.size) >= _SAME_STRETCH * max(old.size, new.size)
-    wider_mm = after[0] - (before[0] if is_same_stretch else old.widest_mm())
+    wider_mm = after[0] - (old.widest_mm() if new.size < _SAME_STRETCH * old.size else before[0])
     return f"Wider by {wider_mm:.2f} mm." if wider_mm > max(math.hypot(before[1], after[1]), _WIDER_MM) else ""

@@ -10,7 +10,7 @@ from multiprocessing.process import BaseProcess
 import zmq
 
 from calibration.errors import InputError
-from pipeline.errors import JobError
+from pipeline.errors import JobError, StoppedError
 from pipeline.graph import wire
 from pipeline.graph.messages import Accounted, Message, Quiet, Released, Stop
 from pipeline.graph.plan import Context
@@ -50,7 +50,7 @@ class Supervisor:
     def route(self, message: Message) -> None:
         """As `send`, but at once, so only from the thread that calls `run`."""
         if isinstance(message, Stop) and not self.started:  # starting would clear an earlier analysis
-            raise JobError("Stopped before the start, so nothing was changed.")
+            raise StoppedError("Stopped before the start, so nothing was changed.")
         if isinstance(message, Accounted) and message.final:
             self._settled = self._ending = True
         # A camera that went on being given slots would go on filling them, and the graph might never drain.

@@ -45,7 +45,7 @@ def check_recording(
         rates.append(RateLimit(min(_CPU_SHARE * cores(), len(config.cameras)) / trigger_s, "compressing the frames"))
     folder = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
     try:
-        room = disk.room_bytes(folder, config)
+        room = disk.room_bytes(folder, config, disk.recorded_bytes(out / "run"))
         bytes_per_s = _write_speed(folder, min(_TRIAL_BYTES, room / 2, trigger_bytes * 100))
     except OSError as error:
         return Check("disk", "NO-GO", f"{folder} can't be written: {error.strerror}. Give another --out."), rates

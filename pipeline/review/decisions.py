@@ -18,13 +18,8 @@ _GAUGED_SHARE = 2 / 3
 _TABLE = "CREATE TABLE IF NOT EXISTS decisions (fingerprint TEXT PRIMARY KEY, decision TEXT NOT NULL)"
 
 
-def reviewed(result: Result) -> list[Defect]:
-    """The register by chainage, with each decision applied. `review` is "confirmed", "rejected" or None."""
-    return Review(result).defects
-
-
 def reviewed_rows(result: Result) -> Iterator[Row]:
-    """The same rows, holding only the defects that a decision may be about."""
+    """The register by chainage, with each decision applied. It holds only the defects that one may be about."""
     decisions = _stored(result)
     review = Review(result, _concerned(result, decisions)) if decisions else None
     for each in result.read_as(Undrawn):
@@ -50,22 +45,13 @@ class Review:
 
     def judgement(self, at: int) -> Judgement:
         """Where two decided rows have become one, nothing that either said is lost, and the worse view holds."""
-        standing = _standing([self._decisions[name] for name in self._about.get(at, ())])
-        said = [each.judgement for each in standing]
-        reviews, notes = {each.review for each in said}, [each.note for each in said if each.note]
-        gauged_mm = max((each.gauged_mm for each in said if each.gauged_mm), default=None)
-        row, gauged_over_mm = (
-            self.proposed[at].row,
-            sum(d.row.length_mm or 0 for d in standing if d.judgement.gauged_mm),
-        )
-        # A hairline that was gauged says nothing of a wide crack that it has since been joined to.
-        if gauged_mm and gauged_mm < (row.width_mm or 0) and gauged_over_mm < _GAUGED_SHARE * (row.length_mm or 0):
-            notes, gauged_mm = [*notes, f"a part was gauged at {gauged_mm:g} mm"], None
+        said = [each.judgement for each in self._standing_on(at)]
+        reviews = {each.review for each in said}
         return Judgement(
             "confirmed" if "confirmed" in reviews else "rejected" if "rejected" in reviews else None,
             next((each.kind for each in reversed(said) if each.kind), None),
-            gauged_mm,
-            "; ".join(dict.fromkeys(notes)) or None,
+            max((each.gauged_mm for each in said if each.gauged_mm), default=None),
+            "; ".join(dict.fromkeys(each.note for each in said if each.note)) or None,
         )
 
     def standing(self) -> list[Decision]:
@@ -80,7 +66,8 @@ class Review:
     def decide(self, at: int, judgement: Judgement, sightings: list[Sighting]) -> None:
         defect, name = self.proposed[at], fingerprint(self.proposed[at])
         earlier = {old for each in self._about[at] for old in (each, *self._decisions[each].replaces)} - {name}
-        decision = Decision(name, judgement, defect.row, sightings, sorted(earlier), datetime.now(UTC))
+        over_mm = self._gauged_over_mm(at) if judgement.gauged_mm == self.judgement(at).gauged_mm else None
+        decision = Decision(name, judgement, defect.row, sightings, sorted(earlier), datetime.now(UTC), over_mm)
         database = self._result.database
         database.execute("PRAGMA synchronous = FULL")  # unlike an observation, it can't be made again
         with database:
@@ -113,8 +100,24 @@ class Review:
         if row.kind != "crack":
             row = replace(row, width_mm=None, width_max_mm=None, width_low_mm=None, width_high_mm=None, grade=None)
         elif said.gauged_mm:
-            row = replace(row, gauged_mm=said.gauged_mm, grade=self.survey.manifest.grades.of(said.gauged_mm))
+            row = self._gauged(at, row, said.gauged_mm)
+        if row.kind == "crack" != defect.row.kind:
+            row = replace(row, length_mm=None)  # it has only a box
         self.defects[at] = replace(defect, row=row)
+
+    def _gauged(self, at: int, row: Row, gauged_mm: float) -> Row:
+        """A hairline that was gauged says nothing of a wide crack that it has since been joined to."""
+        if gauged_mm < (row.width_mm or 0) and self._gauged_over_mm(at) < _GAUGED_SHARE * (row.length_mm or 0):
+            notes = [*(row.review_note or "").split("; "), f"a part was gauged at {gauged_mm:g} mm"]
+            return replace(row, review_note="; ".join(filter(None, dict.fromkeys(notes))))
+        return replace(row, gauged_mm=gauged_mm, grade=self.survey.manifest.grades.of(gauged_mm))
+
+    def _gauged_over_mm(self, at: int) -> float:
+        gauged = (each for each in self._standing_on(at) if each.judgement.gauged_mm)
+        return sum(each.gauged_over_mm or each.row.length_mm or 0 for each in gauged)
+
+    def _standing_on(self, at: int) -> list[Decision]:
+        return _standing([self._decisions[name] for name in self._about.get(at, ())])
 
 
 def _concerned(result: Result, decisions: list[Decision]) -> list[Defect]:

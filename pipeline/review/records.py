@@ -33,7 +33,10 @@ class Sighting(msgspec.Struct, frozen=True):
 
 
 class Decision(msgspec.Struct, frozen=True):
-    """`row` is as the model proposed it then. `replaces` has the fingerprints of the decisions that it amends."""
+    """`row` is as the model proposed it then. `replaces` has the fingerprints of the decisions that it amends.
+
+    If it only keeps their gauged width, `gauged_over_mm` is the length of crack for which that was given.
+    """
 
     fingerprint: str
     judgement: Judgement
@@ -41,6 +44,7 @@ class Decision(msgspec.Struct, frozen=True):
     sightings: list[Sighting]
     replaces: list[str]
     time: datetime
+    gauged_over_mm: float | None = None
 
     def placed(self, survey: Survey) -> list[Points]:
         """Its lines, where that survey puts them on the lining."""

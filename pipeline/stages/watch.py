@@ -16,7 +16,6 @@ from rig.speed import speed_limits
 
 _IN_A_ROW = 3  # one lost or poor frame is marked, and this many raise an alarm
 _USUAL_FRAMES = 9
-_TYPICAL_STEP = 1.001  # for each frame, so a station hardly moves it
 _MOTIONS = 8
 _CLEAR_SHARE = 0.95
 _HARSHEST_BRAKING = 3  # times the vehicle's stated acceleration
@@ -39,7 +38,6 @@ class _Camera(msgspec.Struct):
     lag_s: float = 0.0
     syncing_s: float = 0.0
     brightnesses: list[float] = []
-    typical_brightness: float = 0.0
 
 
 class _State(msgspec.Struct):
@@ -129,18 +127,15 @@ class Watch(Stage):
         frame, quality = written.frame, written.quality
         camera, settings = self._state.cameras[frame.camera], self._config.cameras[frame.camera]
         usual = self._context.plan.baseline.get(settings.serial)
-        camera.typical_brightness = camera.typical_brightness or (usual.brightness if usual else 0)
         if camera.brightnesses:
-            # Linings differ, so brightness is judged against the last few good frames, unless those were a white wall.
-            brightness = min(statistics.median(camera.brightnesses), camera.typical_brightness)
+            # Linings differ, so brightness is judged against the last few good frames.
+            brightness = min(statistics.median(camera.brightnesses), picture.AMPLE)
             plain = picture.Quality(0, None, 0, quality.zones)
             usual = msgspec.structs.replace(usual or plain, brightness=brightness)
         if flaw := quality.flaw(usual):
             yield Flaw(frame.camera, frame.trigger, flaw)
         else:
             camera.brightnesses = [*camera.brightnesses[1 - _USUAL_FRAMES :], quality.brightness]
-            typical = camera.typical_brightness or quality.brightness
-            camera.typical_brightness = min(max(quality.brightness, typical / _TYPICAL_STEP), typical * _TYPICAL_STEP)
         camera.flawed = camera.flawed + 1 if flaw else 0
         for each, (kind, fix) in _PICTURE_ALARMS.items():
             if not flaw or (each == flaw and camera.flawed >= _IN_A_ROW):

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from pipeline.mosaic.footprints import Footprints
 from pipeline.register.records import Revision
 from pipeline.review.anchoring import sightings
-from pipeline.review.decisions import Review, reviewed, reviewed_rows
-from pipeline.review.records import Judgement
+from pipeline.review.decisions import Review, reviewed_rows
+from pipeline.review.records import Judgement, is_traced
 from tests.painted import analyse, painted_result
 
 LONG = np.array([(100.0, -0.6), (101.6, 0.5)])
@@ -24,6 +24,10 @@ def result(tmp_path):
 def decide(result, at, **said):
     review = Review(result)
     review.decide(at, Judgement(**said), sightings(review.proposed[at], result, Footprints(result)))
+
+
+def reviewed(result):
+    return Review(result).defects
 
 
 def states(result):
@@ -82,6 +86,15 @@ def test_a_gauged_hairline_never_lowers_the_grade_of_a_wide_crack_that_it_joins(
     (row,) = reviewed_rows(result)
     assert (row.review, row.grade, row.gauged_mm) == ("confirmed", "5", None)
     assert row.review_note == "a part was gauged at 0.1 mm"
+    decide(result, 0, **asdict(Review(result).judgement(0)))
+    assert list(reviewed_rows(result)) == [row]
+    analyse(result, [BLEMISH])
+    assert [(each.gauged_mm, each.review_note) for each in reviewed_rows(result)] == [(0.1, None)]
+
+
+def test_a_patch_that_is_made_a_crack_is_still_only_a_box(result):
+    decide(result, 2, review="confirmed", kind="crack")
+    assert not is_traced(reviewed(result)[2].row)
 
 
 def test_rows_that_split_share_a_decision_and_rows_that_join_keep_both(result):

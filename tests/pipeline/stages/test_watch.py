@@ -61,9 +61,9 @@ def test_a_disk_that_is_slow_and_then_hangs_calls_for_a_stop(tmp_path):
     assert advice(watched(tmp_path, answer)) == [(True, "Slow"), (True, "Stop")]
 
 
-@pytest.mark.parametrize(("after", "dark"), [(80, 0), (30, 20)], ids=["the same lining", "a weak flash"])
+@pytest.mark.parametrize(("after", "dark"), [(80, 0), (30, 20)], ids=["lining", "a weak flash"])
 def test_lining_is_not_dark_for_coming_after_a_white_wall(tmp_path, after, dark):
-    greys = [80] * 20 + [170] * 100 + [after] * 20
+    greys = [170] * 20 + [after] * 20
 
     def answer(trigger):
         return [replace(written(trigger)[0], quality=replace(QUALITY, brightness=greys[trigger.number]))]
