@@ -36,7 +36,7 @@ def compile_onnx(onnx: bytes, threads: int, shape: tuple[int, ...] | None = None
         "INFERENCE_PRECISION_HINT": "f32",
         "ENABLE_CPU_PINNING": False,  # or every worker would choose the same core
     }
-    core = openvino.Core()
+    core = shared_core()
     try:
         graph = core.read_model(onnx)
         _make_unsigned(graph)
@@ -45,6 +45,12 @@ def compile_onnx(onnx: bytes, threads: int, shape: tuple[int, ...] | None = None
         return core.compile_model(graph, "CPU", settings)
     except RuntimeError as error:
         raise ModelInputError("model.onnx is damaged, or doesn't suit its manifest. Export it again.") from error
+
+
+@functools.cache
+def shared_core() -> Any:
+    """Each core sets a stack for signals. Dropping two out of turn leaves a freed one, and Ctrl-C then crashes."""
+    return openvino.Core()
 
 
 def _make_unsigned(graph: Any) -> None:

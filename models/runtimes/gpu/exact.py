@@ -12,7 +12,7 @@ from models.runtimes import cpu
 
 def compile_exactly(onnx: bytes) -> Any:
     """Without OpenVINO's INT8 kernels. Their results depend on the processor, and they get a wrapped graph wrong."""
-    core = cpu.openvino.Core()  # type: ignore[attr-defined]
+    core = cpu.shared_core()
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "LP_TRANSFORMS_MODE": False}
     return core.compile_model(core.read_model(onnx), "CPU", settings)
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import onnx
 
-from models.runtimes.cpu import openvino
+from models.runtimes.cpu import shared_core
 from models.runtimes.gpu.exact import compile_exactly
 from tests.models.runtimes.gpu import stand_in_cuda as cuda
 
@@ -28,7 +28,7 @@ executable = functools.cache(compile_exactly)
 
 @functools.cache
 def _shapes(graph, shape):
-    model = openvino.Core().read_model(graph)
+    model = shared_core().read_model(graph)
     model.reshape(list(shape))
     return {name: tuple(port.shape) for port in (*model.inputs, *model.outputs) for name in port.names}
 
