@@ -41,7 +41,7 @@ class Sheet:
         seen = seen.clip(middle - _FURTHEST_PX * cell_m, middle + _FURTHEST_PX * cell_m)
         self.origin_m: Points = seen.min(axis=0)
         self.size = np.ceil(np.ptp(seen, axis=0) / cell_m).astype(int)
-        pixels = self.to_pixels(np.moveaxis(np.indices(self.size, np.float64), 0, -1))
+        pixels = self.to_pixels(np.moveaxis(np.indices(self.size.tolist(), np.float64), 0, -1))
         places = np.nan_to_num((pixels + 0.5) / size_px * shape[::-1] - 0.5, nan=-1)
         self.seen = ((places >= 0) & (places <= np.array(shape[::-1]) - 1)).all(axis=-1)
         self._places = places.astype(np.float32)

@@ -38,7 +38,9 @@ def load_recipe(path: Path) -> AnyRecipe:
     return recipe
 
 
-def open_course(recipe: AnyRecipe, folders: Sequence[Path], seed: int, teachers: Sequence[Model] = ()) -> Course:
+def open_course(
+    recipe: AnyRecipe, folders: Sequence[Path], seed: int, teachers: Sequence[torch.nn.Module] = ()
+) -> Course:
     """`folders` are those of the recipe's sets. `seed` varies the batches, and not the first weights."""
     torch.manual_seed(recipe.seed)
     if isinstance(recipe, BoxRecipe):

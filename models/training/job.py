@@ -26,7 +26,7 @@ WEIGHTS = "weights.safetensors"
 RECIPE = "recipe.toml"
 CHECKPOINT = "checkpoint.pt"
 
-_GIVE_RESNET = "Give a ResNet-18's weights, as timm publishes them."
+_GIVE_RESNET = "Give the weights of a ResNet with the recipe's `layers`, as timm publishes them."
 
 WRITTEN = ("*", "*/*", "*/*/*")  # a folder that came from elsewhere may have links there
 
@@ -40,7 +40,7 @@ class TrainingJob:
         data: Sequence[Path],
         out: Path,
         start_from: Path | None,
-        teachers: Sequence[Model] = (),
+        tutors: Sequence[Path] = (),
     ) -> None:
         require_inside(out, *WRITTEN)
         self.recipe = load_recipe(recipe_path)
@@ -48,7 +48,7 @@ class TrainingJob:
         self.out = out
         resuming, self._folders = is_resumed(self.recipe, out), set_folders(self.recipe, data)
         self._history = History(out)
-        self._course = open_course(self.recipe, self._folders, self._history.last_step, teachers)
+        self._course = open_course(self.recipe, self._folders, self._history.last_step, [*map(trained_network, tutors)])
         self.trainer = Trainer(self._course.network, self.recipe)
         if resuming:
             try:
@@ -59,7 +59,7 @@ class TrainingJob:
                 ) from error
             return
         if isinstance(self.recipe, CrackRecipe) and self.recipe.resnet and isinstance(self._course.network, Tutor):
-            _load_resnet(self._course.network, resnet_path(self.recipe.resnet, data))
+            _load_resnet(self._course.network, resnet_path(self.recipe.resnet.weights, data))
         if start_from:
             _load_weights(self._course.network, start_from)
 
@@ -110,6 +110,12 @@ def export_folder(folder: Path, data: Sequence[Path], out: Path, int8: bool) -> 
         model = replace(model, manifest=replace(model.manifest, class_thresholds=tuned))
     _save(course, model, folder / RECIPE, out)
     return model
+
+
+def trained_network(folder: Path) -> torch.nn.Module:
+    network = open_course(load_recipe(folder / RECIPE), [], 0).network
+    _load_weights(network, folder)
+    return network
 
 
 def set_folders(recipe: Recipe, data: Sequence[Path]) -> list[Path]:

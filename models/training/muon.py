@@ -3,6 +3,7 @@
 PyTorch's own always works in BF16, which takes longer than the whole backward pass on a processor without it.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,24 +17,33 @@ _ADAM_RMS = 0.2  # so that one learning rate suits both
 
 
 class Muon(torch.optim.Optimizer):
+    """Kernels of one shape are stepped together, as a GPU would otherwise wait for each small call."""
+
     def __init__(self, kernels: Sequence[Tensor], weight_decay: float) -> None:
         super().__init__(kernels, {"lr": 0.0, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        by_shape = defaultdict(list)
         for kernel in (each for each in group["params"] if each.grad is not None):
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
-            matrix = kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
-            update = _orthogonal(matrix) if len(matrix) <= matrix.shape[1] else _orthogonal(matrix.T).T
-            kernel.mul_(1 - group["lr"] * group["weight_decay"])
-            kernel.sub_(update.reshape(kernel.shape), alpha=group["lr"] * _ADAM_RMS * max(matrix.shape) ** 0.5)
+            by_shape[kernel.shape].append(kernel)
+        for shape, kernels in by_shape.items():
+            gradients = torch.stack([kernel.grad for kernel in kernels]).flatten(2)
+            if "momentum" not in (state := self.state[kernels[0]]):
+                state["momentum"] = torch.zeros_like(gradients)
+            matrices = gradients.lerp_(state["momentum"].lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM)
+            rows, columns = matrices.shape[1:]
+            updates = _orthogonal(matrices) if rows <= columns else _orthogonal(matrices.mT).mT
+            for kernel, update in zip(kernels, updates.reshape(-1, *shape), strict=True):
+                kernel.mul_(1 - group["lr"] * group["weight_decay"])
+                kernel.sub_(update, alpha=group["lr"] * _ADAM_RMS * max(rows, columns) ** 0.5)
 
 
 def _orthogonal(wide: Tensor) -> Tensor:
     a, b, c = _QUINTIC
-    wide = wide / wide.norm().clamp(min=1e-7)
+    wide = wide / torch.linalg.matrix_norm(wide, keepdim=True).clamp(min=1e-7)
     for _ in range(_ITERATIONS):
-        gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=b, alpha=c), wide, beta=a)
+        gram = wide.bmm(wide.mT)
+        wide = wide.baddbmm(gram.baddbmm(gram, gram, beta=b, alpha=c), wide, beta=a)
     return wide

@@ -1,8 +1,14 @@
 """What every recipe has. A recipe is the one TOML file that reproduces a model."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+
+from models.datasets import examples, has_split
+from models.datasets.example import Drawn, Example
+from models.errors import ModelInputError
+from models.images import list_images
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Whole = Annotated[int, msgspec.Meta(ge=0)]
@@ -20,13 +26,24 @@ class Source(Table, frozen=True):
 
     `shrink` first averages that many pixels each way into one, which makes its cracks finer and fainter.
     A set that isn't `complete` has cracks with no label, so its background counts for less and isn't mined.
+    An `unlabelled` set is only images, in a folder for each split.
     """
 
     name: FolderName
     weight: Positive = 1.0
     shrink: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
     complete: bool = True
+    unlabelled: bool = False
     zoom: tuple[Positive, Positive] = (0.7, 1.4)
+
+    def examples(self, folder: Path, split: str) -> list[Example]:
+        """None, if the set has no such split and can do without."""
+        if not self.unlabelled:
+            return examples(folder, split) if split == "train" or has_split(folder, split) else []
+        images = list_images(folder / split)
+        if split == "train" and not images:
+            raise ModelInputError(f"{folder / split}: no images there. Check the data folder.")
+        return [Drawn(image, image) for image in images]
 
 
 class Recipe(Table, frozen=True, tag_field="task"):

@@ -1,5 +1,6 @@
 """Steps a network's weights, on a GPU if there is one."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from models.training.feeding import Maker, feed
 from models.training.muon import Muon
 from models.training.recipe import Recipe
 
@@ -22,13 +24,14 @@ class Trainer:
         self.step = 0
         self._recipe = recipe
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        torch.backends.cudnn.benchmark = True  # batches have few shapes
         # Without hardware for it, BF16 is several times slower than FP32.
         self._bf16 = (
             torch.cuda.is_bf16_supported(including_emulation=False)
             if self._device.type == "cuda"
             else any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
         )
-        self.network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = self.place(network)
         kernels: list[Tensor] = []
         rest: list[Tensor] = []
         for name, weights in network.named_parameters():
@@ -36,12 +39,21 @@ class Trainer:
             (kernels if is_kernel and "head" not in name else rest).append(weights)
         self._optimisers = [Muon(kernels, recipe.weight_decay), torch.optim.AdamW(rest, weight_decay=0, foreach=True)]
 
+    def place(self, network: nn.Module) -> nn.Module:
+        network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network
+
+    def batches(self, make: Maker) -> Iterator[list[Tensor]]:
+        """One for each step that is left."""
+        return feed(make, range(self.step, self._recipe.steps), self._device)
+
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self._device)
 
-    def forward(self, inputs: Tensor) -> Tensor:
+    def forward(self, inputs: Tensor, other: nn.Module | None = None) -> Tensor:
+        """Through its network, or through another that it has placed."""
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
-            outputs: Tensor = self.network(inputs)
+            outputs: Tensor = (other or self.network)(inputs)
         return outputs
 
     def learn(self, loss: Tensor) -> None:

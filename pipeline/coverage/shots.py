@@ -56,7 +56,7 @@ def shots(result: Result, survey: Survey) -> Shots:
         uncertain += frame.uncertain
         if not triggers.knows(frame.trigger.number):
             triggers.add(frame.trigger)
-    numbers = np.fromiter(filter(triggers.knows, range(len(triggers))), np.intp)
+    numbers = np.fromiter((number for number in range(len(triggers)) if triggers.knows(number)), np.intp)
     places_m = survey.metres_of(triggers.column("count"))
     summary, flat = result.summary(), bool(survey.manifest.mm_per_px)
     boxes, fate_of, fates = array("d"), array("q"), dict[Fate, int]()

@@ -100,9 +100,8 @@ def _bars(dossier: Dossier) -> Strip:
     paper = Paper((edges[0], -1.1 * most), (edges[-1], 0), (_TEXT_MM / step_m / _BARS, _BARS_MM / 1.1 / most))
     paper.chainages(dossier)
     for counts, colour in ((every, "#adb5bd"), (severe, "#e03131")):
-        bars = [
-            [(at_m, 0.0), (at_m, -count)] for at_m, count in zip(edges[1:] - step_m / 2, counts, strict=True) if count
-        ]
+        tops = zip(edges[1:] - step_m / 2, counts.tolist(), strict=True)
+        bars = [[(at_m, 0.0), (at_m, -count)] for at_m, count in tops if count]
         paper.lines(bars, colour, 0.8 * _TEXT_MM / _BARS, cap="butt")
     return msgspec.structs.replace(paper.strip(), rounds=[(_BARS_MM / 11, str(most)), (_BARS_MM, "0")])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -19,6 +20,7 @@ from sim.lining.region import Region
 from sim.lining.scene import Scene
 from sim.lining.scenery import INK, STAINS, THREADS, Maker, Scenery
 from sim.lining.services import lay_route
+from sim.lining.sharing import paint_tunnels
 from sim.lining.strokes import Ribbon, Stroke
 from sim.lining.tile_camera import TILE_PX, Exposure, TileView, choose_m_per_px
 from sim.lining.tile_cracks import label, paint_crack
@@ -50,19 +52,21 @@ def write_samples(
     for split in ("train", "val"):
         for folder in ("images", "masks"):
             (out / split / folder).mkdir(parents=True, exist_ok=True)
-    for tunnel, first in enumerate(range(0, count, TILES_PER_TUNNEL)):
-        dice = Dice(seed, training=tunnel + 1)
-        rng = dice.rng(Topic.TILE)
-        scenery = Scenery(Tunnel(), dice, roughness=log_uniform(rng, 0.45, 2.3))
-        spot = np.array([0.0, rng.uniform(-1, 1) * scenery.defect_limit_m])
-        split = "val" if tunnel % VAL_EVERY == 1 else "train"
-        for number in range(first, min(first + TILES_PER_TUNNEL, count)):
-            use_photograph = backgrounds and rng.random() < ON_PHOTOGRAPH
-            photograph = _crop(rng, backgrounds[int(rng.integers(len(backgrounds)))]) if use_photograph else None
-            tile = _paint_tile(rng, scenery, spot, photograph)
-            for folder, image in (("images", tile.image), ("masks", tile.mask)):
-                (out / split / folder / f"{number}.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
-            progress()
+    paint_tunnels(partial(_write_tunnel, out, seed, backgrounds), count, TILES_PER_TUNNEL, progress)
+
+
+def _write_tunnel(out: Path, seed: int, backgrounds: Sequence[Path], tunnel: int, numbers: range) -> None:
+    dice = Dice(seed, training=tunnel + 1)
+    rng = dice.rng(Topic.TILE)
+    scenery = Scenery(Tunnel(), dice, roughness=log_uniform(rng, 0.45, 2.3))
+    spot = np.array([0.0, rng.uniform(-1, 1) * scenery.defect_limit_m])
+    split = "val" if tunnel % VAL_EVERY == 1 else "train"
+    for number in numbers:
+        use_photograph = backgrounds and rng.random() < ON_PHOTOGRAPH
+        photograph = _crop(rng, backgrounds[int(rng.integers(len(backgrounds)))]) if use_photograph else None
+        tile = _paint_tile(rng, scenery, spot, photograph)
+        for folder, image in (("images", tile.image), ("masks", tile.mask)):
+            (out / split / folder / f"{number}.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
 
 
 def _paint_tile(rng: Generator, scenery: Scenery, spot: Points, photograph: Field | None) -> Tile:

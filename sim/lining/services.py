@@ -59,7 +59,7 @@ def lay_route(rng: Generator, round_m: float, diameters_mm: list[float], sag_m: 
     """Cables from `round_m` downwards."""
     down = math.copysign(1, round_m)
     support_m, shadow_side = rng.uniform(0.25, 0.75) * span_m, either_sign(rng)
-    steel, tie = _metal(rng.uniform(0.3, 1.2), 9), _metal(rng.choice([0.1, 1.3]), 1.5)
+    steel, tie = _metal(rng.uniform(0.3, 1.2), 9), _metal(float(rng.choice([0.1, 1.3])), 1.5)
     cables: list[Cable] = []
     in_front: list[Plate] = []
     at_m = round_m

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -15,6 +16,7 @@ from sim.lining.canvas import Canvas, Window
 from sim.lining.chance import Topic, log_uniform
 from sim.lining.lining import Lining
 from sim.lining.renderer import Renderer
+from sim.lining.sharing import paint_tunnels
 from sim.lining.sightings import CLASSES, Sighting, sightings
 
 WIDTH_PX, HEIGHT_PX = 512, 272
@@ -35,21 +37,23 @@ def write_scenes(out: Path, count: int, seed: int, progress: Callable[[], None] 
         for folder in ("images", "labels"):
             (out / split / folder).mkdir(parents=True, exist_ok=True)
     (out / "classes.txt").write_text("\n".join(CLASSES) + "\n")
-    for tunnel, first in enumerate(range(0, count, FRAMES_PER_TUNNEL)):
-        lining = Lining(Tunnel(), seed, training=tunnel + 1)
-        rng = lining.scenery.dice.rng(Topic.TILE)
-        split = "val" if tunnel % VAL_EVERY == 1 else "train"
-        for number in range(first, min(first + FRAMES_PER_TUNNEL, count)):
-            along_m, optics = _aim(rng, lining)
-            large = msgspec.structs.replace(optics, width=OVERSAMPLING * WIDTH_PX, height=OVERSAMPLING * HEIGHT_PX)
-            frame = Renderer(lining, BoreView(large, lining.tunnel), NOISINESS).frame(along_m, number)
-            image = cv2.resize(frame, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
-            window = Window(BoreView(optics, lining.tunnel), 0, 0, WIDTH_PX, HEIGHT_PX)
-            seen = sightings(lining, Canvas(window, along_m, lining.tunnel.circumference_m))
-            name = f"tunnel{tunnel}_{number}"
-            (out / split / "images" / f"{name}.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
-            (out / split / "labels" / f"{name}.txt").write_text("".join(map(_yolo_line, seen)))
-            progress()
+    paint_tunnels(partial(_write_tunnel, out, seed), count, FRAMES_PER_TUNNEL, progress)
+
+
+def _write_tunnel(out: Path, seed: int, tunnel: int, numbers: range) -> None:
+    lining = Lining(Tunnel(), seed, training=tunnel + 1)
+    rng = lining.scenery.dice.rng(Topic.TILE)
+    split = "val" if tunnel % VAL_EVERY == 1 else "train"
+    for number in numbers:
+        along_m, optics = _aim(rng, lining)
+        large = msgspec.structs.replace(optics, width=OVERSAMPLING * WIDTH_PX, height=OVERSAMPLING * HEIGHT_PX)
+        frame = Renderer(lining, BoreView(large, lining.tunnel), NOISINESS).frame(along_m, number)
+        image = cv2.resize(frame, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
+        window = Window(BoreView(optics, lining.tunnel), 0, 0, WIDTH_PX, HEIGHT_PX)
+        seen = sightings(lining, Canvas(window, along_m, lining.tunnel.circumference_m))
+        name = f"tunnel{tunnel}_{number}"
+        (out / split / "images" / f"{name}.png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
+        (out / split / "labels" / f"{name}.txt").write_text("".join(map(_yolo_line, seen)))
 
 
 def _aim(rng: Generator, lining: Lining) -> tuple[float, Optics]:

@@ -40,14 +40,14 @@ def stain(rng: Generator, along_m: float, round_m: float) -> list[Mark]:
 def scuff(rng: Generator, along_m: float, round_m: float) -> list[Mark]:
     """Speckles of salt or dirt, which catch only on the high points of the surface."""
     size_m = log_uniform(rng, 0.012, 0.05)
-    profile = Profile.of((-size_m * 900, rng.choice([0.6, 1.4, 1.6])), (-size_m * 250, 1))
+    profile = Profile.of((-size_m * 900, float(rng.choice([0.6, 1.4, 1.6]))), (-size_m * 250, 1))
     blot = _blot(rng, along_m, round_m, size_m, rng.uniform(1.5, 4), profile)
     return [replace(blot, angle=rng.uniform(0, math.pi), ragged_m=size_m * 0.22, gritty_m=size_m * 0.2)]
 
 
 def drips(rng: Generator, along_m: float, round_m: float) -> list[Mark]:
     """Dry streaks down the wall."""
-    tone = rng.choice([rng.uniform(0.65, 0.88), rng.uniform(1.12, 1.4)])
+    tone = float(rng.choice([rng.uniform(0.65, 0.88), rng.uniform(1.12, 1.4)]))
     marks: list[Mark] = []
     for _ in range(rng.integers(1, 5)):
         width_m, length_m = log_uniform(rng, 0.002, 0.009), rng.uniform(0.06, 0.3)
@@ -73,7 +73,7 @@ def seepage(rng: Generator, along_m: float, round_m: float) -> list[Blot]:
     blots = [replace(patch, ragged_m=0.004, gritty_m=0.0006)]
     for _ in range(rng.integers(2, 6)):
         width_m = size_m * rng.uniform(0.05, 0.2)
-        run = Profile.of((-width_m * 500, rng.choice([0.65, 0.75, 1.6])), (0, 1))
+        run = Profile.of((-width_m * 500, float(rng.choice([0.65, 0.75, 1.6]))), (0, 1))
         stretch = patch.half_length_m * rng.uniform(0.35, 0.6) / width_m
         blot = _blot(rng, along_m + size_m * rng.uniform(-0.35, 0.35), round_m, width_m, stretch, run)
         blots.append(replace(blot, ragged_m=width_m * 0.2, gritty_m=width_m * 0.06))

@@ -19,7 +19,7 @@ from models.datasets.names import Kind
 from models.images import Grey
 from models.manifest import load_model, model_folder
 from models.networks.yolox.context import Context
-from models.training.boxes.albums import load_album, split_examples
+from models.training.boxes.albums import load_album
 from models.training.boxes.course import cpu_finder
 from models.training.boxes.folds import cross_validate
 from models.training.boxes.recipe import BoxRecipe, YoloxShape
@@ -69,7 +69,7 @@ def photographs(data: tuple[Path, ...], model: str, split: str) -> None:
     """Scores on each set of the model's recipe."""
     recipe, finder = _box_recipe(model_folder(model) / RECIPE), cpu_finder(load_model(model))
     for source, folder in zip(recipe.sets, set_folders(recipe, data), strict=True):
-        if chosen := split_examples(source, folder, split):
+        if chosen := source.examples(folder, split):
             album = load_album(source, chosen, None)
             scores = summarise(try_out(finder, album), finder.manifest.class_thresholds)
             click.echo(f"{source.name}/{split}, {len(album.pictures)} images: {scores}")

@@ -1,18 +1,15 @@
 """Labelled images in memory, shrunk."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import cv2
 import msgspec
 import numpy as np
 
 from models.boxes import shrink
-from models.datasets import examples, has_split
-from models.datasets.example import Drawn, Example, Thing
+from models.datasets.example import Example, Thing
 from models.datasets.names import Kind
-from models.errors import ModelInputError
-from models.images import Grey, list_images
+from models.images import Grey
 from models.training.boxes.recipe import BoxSource
 
 
@@ -27,16 +24,6 @@ class Album(msgspec.Struct, frozen=True):
     source: BoxSource
     pictures: Sequence[Picture]
     labelled: frozenset[Kind]
-
-
-def split_examples(source: BoxSource, folder: Path, split: str) -> list[Example]:
-    """None, if the set has no such split and can do without."""
-    if not source.unlabelled:
-        return examples(folder, split) if split == "train" or has_split(folder, split) else []
-    images = list_images(folder / split)
-    if split == "train" and not images:
-        raise ModelInputError(f"{folder / split}: no images there. Check the data folder.")
-    return [Drawn(image, image) for image in images]
 
 
 def load_album(source: BoxSource, chosen: Iterable[Example], max_px: int | None) -> Album:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import msgspec
@@ -23,7 +24,7 @@ _ON_THING_SHARE = 0.5
 _STRETCH = 0.15
 
 
-class Batch(msgspec.Struct, frozen=True):
+class Batch(NamedTuple):
     """`crops`, `kinds` and `boxes_px` have a row for each thing. `labelled` is (crop, class).
 
     `cover` is (crop, class, row, column) on the finest level, and holds 0, IN_BOX or ON_THING.
@@ -44,16 +45,18 @@ class _Crop(msgspec.Struct, frozen=True):
 
 
 class Batches:
-    """An endless, seeded supply."""
+    """The seeds and the step settle each one."""
 
     def __init__(self, recipe: BoxRecipe, albums: Sequence[Album], seed: int) -> None:
         self._recipe = recipe
         self._albums = [album for album in albums if album.pictures]
-        self._random = np.random.default_rng([recipe.seed, seed])
+        self._seeds = [recipe.seed, seed]
+        self._random = np.random.default_rng(self._seeds)
         self._noise = self._random.standard_normal((2 * int(np.max(recipe.crops_px)),) * 2, np.float32)
 
     def batch(self, step: int) -> Batch:
-        recipe, random, plain = self._recipe, self._random, self._recipe.is_plain(step)
+        self._random = random = np.random.default_rng([*self._seeds, step + 1])
+        recipe, plain = self._recipe, self._recipe.is_plain(step)
         shape = recipe.crops_px[random.integers(len(recipe.crops_px))]
         albums = [album for album in self._albums if step >= album.source.from_step]
         ends = np.cumsum([album.source.weight for album in albums])

@@ -1,7 +1,6 @@
 """Teaches YOLOX to box cracks, damage and what surrounds them."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -14,7 +13,7 @@ from models.errors import ModelInputError
 from models.manifest import VERSION, Manifest, Model
 from models.networks.yolox.network import WithConfidences
 from models.runtimes.cpu import CpuRuntime
-from models.training.boxes.albums import Album, load_album, split_examples
+from models.training.boxes.albums import Album, load_album
 from models.training.boxes.batches import Batches
 from models.training.boxes.loss import box_loss, cover_loss
 from models.training.boxes.recipe import BoxRecipe, BoxSource
@@ -33,8 +32,8 @@ class BoxCourse:
         self._folders = folders
         self._seed = seed
         self._albums = albums
+        self._fed: Iterator[list[Tensor]] | None = None
 
-    @cached_property
     def _batches(self) -> Batches:
         albums = self._albums or training_albums(self._recipe.sets, self._folders, self._recipe.max_px)
         if not any(picture.things for album in albums for picture in album.pictures):
@@ -42,14 +41,14 @@ class BoxCourse:
         return Batches(self._recipe, albums, self._seed)
 
     def loss(self, trainer: Trainer) -> Tensor:
-        batch = self._batches.batch(trainer.step)
-        labelled, crops, kinds, boxes = map(trainer.tensor, (batch.labelled, batch.crops, batch.kinds, batch.boxes_px))
-        truth = Truth(labelled, crops, kinds, boxes, batch.images.shape[1:])
-        output = trainer.forward(trainer.tensor(batch.images).float())
+        self._fed = self._fed or trainer.batches(self._batches().batch)
+        images, labelled, cover, crops, kinds, boxes = next(self._fed)
+        truth = Truth(labelled, crops, kinds, boxes, images.shape[1:])
+        output = trainer.forward(images.float())
         loss = box_loss(
             output, truth, with_l1=self._recipe.is_plain(trainer.step), least_cells=self._recipe.least_cells
         )
-        return loss + self._recipe.cover_weight * cover_loss(output, trainer.tensor(batch.cover), labelled)
+        return loss + self._recipe.cover_weight * cover_loss(output, cover, labelled)
 
     def export(self, int8: bool) -> Model:
         """Always FP32, which is quick enough on so small an image."""
@@ -73,7 +72,7 @@ class BoxCourse:
         tried = {
             f"{folder.name}/val": try_out(finder, load_album(source, chosen, None))
             for source, folder in zip(recipe.sets, self._folders, strict=False)
-            if (chosen := split_examples(source, folder, "val"))
+            if (chosen := source.examples(folder, "val"))
         }
         thresholds: dict[str, float] = {
             kind: recipe.thresholds.get(kind)
@@ -88,7 +87,7 @@ class BoxCourse:
 
 def training_albums(sources: Sequence[BoxSource], folders: Sequence[Path], max_px: int) -> list[Album]:
     return [
-        load_album(source, split_examples(source, folder, "train"), max_px)
+        load_album(source, source.examples(folder, "train"), max_px)
         for source, folder in zip(sources, folders, strict=True)
     ]
 

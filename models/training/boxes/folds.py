@@ -9,7 +9,7 @@ import torch
 from models.datasets.sources import folds, source_photos
 from models.errors import ModelInputError
 from models.manifest import Scores
-from models.training.boxes.albums import load_album, split_examples
+from models.training.boxes.albums import load_album
 from models.training.boxes.course import BoxCourse, cpu_finder, training_albums
 from models.training.boxes.recipe import BoxRecipe
 from models.training.boxes.scores import ap50_by_class, try_out
@@ -24,7 +24,7 @@ def cross_validate(
     The folds are cut from `train` and `val` of the recipe's first set. The other sets only train.
     """
     source, folder = recipe.sets[0], folders[0]
-    pool = split_examples(source, folder, "train") + split_examples(source, folder, "val")
+    pool = source.examples(folder, "train") + source.examples(folder, "val")
     photos = source_photos(folder, pool)
     if not 2 <= count <= len(set(photos)):
         raise ModelInputError(f"{folder}: has {len(set(photos))} source photos. Ask for 2 folds or more, up to that.")

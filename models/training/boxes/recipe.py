@@ -26,12 +26,11 @@ class BoxSource(Source, frozen=True):
     """A set speaks only for the classes that it has labels of, and for those declared `absent` from it.
 
     `skip` has the stems of the images of which that isn't true. `zoom` applies after shrinking to `max_px`.
-    An `unlabelled` set is only images, in a folder for each split. A set is drawn from `from_step` on.
+    A set is drawn from `from_step` on.
     """
 
     absent: tuple[Kind, ...] = ()
     skip: tuple[str, ...] = ()
-    unlabelled: bool = False
     from_step: Whole = 0
 
 

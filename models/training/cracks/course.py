@@ -1,10 +1,10 @@
 """Teaches a network to mark crack pixels, returning to the places where it was wrong."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,9 +20,10 @@ from models.networks.linenet import LineNet
 from models.networks.tutor import Tutor
 from models.runtimes.cpu import CpuRuntime
 from models.scores import evaluate
-from models.training.cracks.crops import BODY, CENTRELINE, CLEAR, DOUBTED, Batch, Crops, Spot
+from models.training.cracks.crops import BODY, CENTRELINE, CLEAR, DOUBTED, Crops, Spot
+from models.training.cracks.mistakes import MOST_SPOTS, Mistakes, false_areas
 from models.training.cracks.recipe import CrackRecipe
-from models.training.cracks.teachers import Teachers
+from models.training.cracks.teachers import beliefs
 from models.training.export import to_onnx
 from models.training.quantise import LOGIT_STEP, quantise
 from models.training.splitting import with_parts
@@ -30,26 +31,26 @@ from models.training.trainer import Trainer
 
 _ON_CRACK_SHARE = 0.55
 _HARD_AREA_PX = 60
-_HARD_SPOTS = 3000
+_CROPS_A_MISTAKE = 16  # only the worst of so many is kept
 _MINED_SHARE = 0.7
 _CALIBRATION_BATCHES = 12
 _GATE_BATCHES = 100
-_LABEL_SLACK_PX = 8
-_DOUBTED_WEIGHT = 0.15
+_DOUBTED_WEIGHT = 0.3
 _TEACHERS_WEIGHT = 15
 
 
 class CrackCourse:
-    def __init__(self, recipe: CrackRecipe, folders: Sequence[Path], seed: int, teachers: Sequence[Model]) -> None:
+    def __init__(
+        self, recipe: CrackRecipe, folders: Sequence[Path], seed: int, teachers: Sequence[torch.nn.Module]
+    ) -> None:
         self.network: torch.nn.Module = recipe.build()
         self._recipe = recipe
         self._folders = folders
         self._seed = seed
-        self._hard: deque[Spot] = deque(maxlen=_HARD_SPOTS)
+        self._teachers = teachers
+        self._mistakes = Mistakes()
         self._mined = False
-        self._teachers = Teachers(teachers, torch.get_num_threads(), seed) if teachers else None
-        self._teaching = ThreadPoolExecutor(1)
-        self._lessons: deque[tuple[Batch, Future[NDArray[np.float32]] | None]] = deque()
+        self._fed: Iterator[list[Tensor]] | None = None
 
     @cached_property
     def _crops(self) -> Crops:
@@ -59,17 +60,18 @@ class CrackCourse:
         recipe = self._recipe
         if recipe.stage_one_steps and trainer.step >= recipe.stage_one_steps and not self._mined:
             self._mine(trainer)
-        batch, taught = self._lesson()
-        logits, labels = self._forward(trainer, batch)
+        self._fed = self._fed or self._begin(trainer)
+        contrast, labels, spots = next(self._fed)
+        logits, labels = trainer.forward(contrast := contrast.float()).float(), self._in_cells(labels)
         if not recipe.stage_one_steps:
-            areas = _false_areas(logits, labels, recipe.network.cell)
-            if areas.max() >= _HARD_AREA_PX:
-                self._hard.append(batch.spots[int(areas.argmax())])
-        loss = crack_loss(logits, labels)
-        if taught:
-            beliefs = self._in_cells(trainer.tensor(taught.result())).sigmoid()
-            loss = loss + _TEACHERS_WEIGHT * functional.binary_cross_entropy_with_logits(logits, beliefs)
-        return loss
+            areas, worst = false_areas(logits, labels, recipe.network.cell).topk(-(-len(spots) // _CROPS_A_MISTAKE))
+            self._mistakes.add(spots[worst[areas >= _HARD_AREA_PX]].tolist())
+        if not self._teachers:
+            return crack_loss(logits, labels)
+        taught = self._in_cells(beliefs(self._teachers, trainer, contrast))
+        return crack_loss(logits, labels) + _TEACHERS_WEIGHT * functional.binary_cross_entropy_with_logits(
+            logits, taught
+        )
 
     def export(self, int8: bool) -> Model:
         """The attention networks pool and gate in floating point, so only LineNet is ever INT8."""
@@ -96,9 +98,10 @@ class CrackCourse:
 
     def scored(self, model: Model) -> Model:
         finder = CrackFinder(model.manifest, CpuRuntime(model.onnx, torch.get_num_threads()))
+        labelled = [not source.unlabelled for source in self._recipe.sets]
         scores = {
             f"{folder.name}/val": evaluate(finder.mask, examples(folder, "val"))
-            for folder in dict.fromkeys(self._folders)
+            for folder in dict.fromkeys(compress(self._folders, labelled))
             if has_split(folder, "val")
         }
         return replace(model, manifest=replace(model.manifest, scores=scores))
@@ -109,23 +112,22 @@ class CrackCourse:
             spots = [self._crops.spot(_ON_CRACK_SHARE) for _ in range(16)]
             yield np.concatenate(self._crops.batch(spots).contrast)[None]
 
-    def _lesson(self) -> tuple[Batch, Future[NDArray[np.float32]] | None]:
-        """A batch, and any teachers' logits for it. They work ahead, in a thread of their own."""
-        while len(self._lessons) < (3 if self._teachers else 1):
-            batch = self._crops.batch([self._spot() for _ in range(self._recipe.batch)])
-            taught = self._teaching.submit(self._teachers.logits, batch.contrast) if self._teachers else None
-            self._lessons.append((batch, taught))
-        return self._lessons.popleft()
+    def _begin(self, trainer: Trainer) -> Iterator[list[Tensor]]:
+        crops, recipe = self._crops, self._recipe
+        for teacher in self._teachers:
+            trainer.place(teacher).eval()
+
+        def make(step: int) -> list[NDArray[Any]]:
+            crops.random = np.random.default_rng([recipe.seed, self._seed, step + 1])
+            batch = crops.batch([self._spot() for _ in range(recipe.batch)])
+            return [batch.contrast, batch.labels, np.array(batch.spots)]
+
+        return trainer.batches(make)
 
     def _spot(self) -> Spot:
-        random, two_stage = self._crops.random, bool(self._recipe.stage_one_steps)
-        # A few hard places, drawn often, would only be learnt by heart.
-        if random.random() < self._recipe.hard_share * min(1, len(self._hard) / 300):
-            return self._hard[random.integers(len(self._hard))]
-        spot = self._crops.spot(1 if two_stage else _ON_CRACK_SHARE)
-        while two_stage and not len(spot.picture.on_crack):
-            spot = self._crops.spot(1)
-        return spot
+        if spot := self._mistakes.draw(self._crops.random, self._recipe.hard_share):
+            return spot
+        return self._crops.cracked_spot() if self._recipe.stage_one_steps else self._crops.spot(_ON_CRACK_SHARE)
 
     def _mine(self, trainer: Trainer) -> None:
         """Keeps those crack-free crops of the training images that have the largest false areas."""
@@ -133,19 +135,15 @@ class CrackCourse:
         found: list[tuple[float, Spot, np.bool_]] = []
         self.network.eval()
         with torch.no_grad():
-            for _ in range(min(recipe.stage_one_steps, _HARD_SPOTS * 2 // recipe.batch)):
+            for _ in range(min(recipe.stage_one_steps, MOST_SPOTS * 2 // recipe.batch)):
                 batch = self._crops.batch([self._crops.spot(0) for _ in range(recipe.batch)])
-                areas = _false_areas(*self._forward(trainer, batch), recipe.network.cell).tolist()
+                logits = trainer.forward(trainer.tensor(batch.contrast).float())
+                areas = false_areas(logits, self._in_cells(trainer.tensor(batch.labels)), recipe.network.cell).tolist()
                 found += zip(areas, batch.spots, (labels.max() >= BODY for labels in batch.labels), strict=True)
         self.network.train()
         wrong = sorted(((area, spot) for area, spot, cracked in found if area and not cracked), key=lambda x: x[0])
-        self._hard.extend(spot for _, spot in wrong[round(len(wrong) * (1 - _MINED_SHARE)) :])
+        self._mistakes.add(spot for _, spot in wrong[round(len(wrong) * (1 - _MINED_SHARE)) :])
         self._mined = True
-
-    def _forward(self, trainer: Trainer, batch: Batch) -> tuple[Tensor, Tensor]:
-        """The logits, and the labels in the same cells."""
-        logits = trainer.forward(trainer.tensor(batch.contrast).float()).float()
-        return logits, self._in_cells(trainer.tensor(batch.labels))
 
     def _in_cells(self, pixels: Tensor) -> Tensor:
         return functional.pixel_unshuffle(pixels[:, None], self._recipe.network.cell).permute(0, 2, 3, 1).contiguous()
@@ -153,18 +151,10 @@ class CrackCourse:
 
 def crack_loss(logits: Tensor, labels: Tensor) -> Tensor:
     body, line = (labels >= BODY).float(), (labels == CENTRELINE).float()
-    weight = torch.where(labels == DOUBTED, _DOUBTED_WEIGHT, 1.0)
+    weight = torch.where(labels == DOUBTED, _DOUBTED_WEIGHT, (labels >= CLEAR).float())
     probability = logits.sigmoid() * weight
     entropy = functional.binary_cross_entropy_with_logits(logits, body, weight)
     dice = 1 - (2 * (probability * body).sum() + 1) / (probability.sum() + body.sum() + 1)
     # Area favours wide cracks. This term gives every metre of crack the same worth.
     missed = (line * (1 - probability)).sum() / (line.sum() + 1)
     return 5 * entropy + dice + 0.4 * missed
-
-
-def _false_areas(logits: Tensor, labels: Tensor, cell: int) -> Tensor:
-    """For each crop, the pixels taken for crack where the labels say that there is none."""
-    block = _LABEL_SLACK_PX // cell
-    labelled = functional.max_pool2d(labels.amax(3)[:, None].float(), block)
-    claimed = functional.avg_pool2d((logits > 0).sum(3)[:, None].float(), block) * block**2
-    return (claimed * (functional.max_pool2d(labelled, 3, 1, 1) == CLEAR) * (labelled == CLEAR)).sum((1, 2, 3))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import msgspec
@@ -10,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.contrast import LEVELS, local_contrast
-from models.datasets import Example, examples
+from models.datasets import Example
 from models.errors import ModelInputError
 from models.images import Grey
 from models.skeleton import skeletonise
 from models.training.cracks.recipe import CropRecipe
 from models.training.recipe import Source
 
-DOUBTED, CLEAR, BODY, CENTRELINE = range(4)
+UNKNOWN, DOUBTED, CLEAR, BODY, CENTRELINE = range(5)
 _INSPECTED_PX = 21  # whoever drew a label looked at this much around it
 _WIDEST_GRAFT = 0.1  # of the crop's area
 
 
 class Picture:
-    """An image in memory, with a label from DOUBTED to CENTRELINE for each pixel."""
+    """An image in memory, with a label from UNKNOWN to CENTRELINE for each pixel."""
 
     def __init__(self, example: Example, source: Source, thinnest_px: int) -> None:
         self.zoom = source.zoom
@@ -34,7 +35,7 @@ class Picture:
         pen = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (thinnest_px, thinnest_px))
         body = (mask | (cv2.dilate(line, pen) > 0)).view(np.uint8)
         clear = 1 if source.complete else cv2.dilate(body, np.ones((_INSPECTED_PX, _INSPECTED_PX), np.uint8))
-        self.labels = np.asarray(clear + body + line, np.uint8)
+        self.labels = np.zeros_like(body) if source.unlabelled else np.asarray(DOUBTED + body + line + clear, np.uint8)
         self.on_crack = np.argwhere(line)[::8, ::-1]
 
 
@@ -43,9 +44,12 @@ def _shrunk(image: Grey, factor: int) -> Grey:
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-class Spot(msgspec.Struct, frozen=True):
-    picture: Picture
-    centre: NDArray[np.float64]
+class Spot(NamedTuple):
+    """`picture` is its number."""
+
+    picture: int
+    x: int
+    y: int
 
 
 class Batch(msgspec.Struct, frozen=True):
@@ -64,7 +68,7 @@ class Crops:
         self._pictures: list[Picture] = []
         weights = []
         for source, folder in zip(recipe.sets, folders, strict=True):
-            pictures = [Picture(example, source, recipe.thinnest_px) for example in examples(folder, "train")]
+            pictures = [Picture(example, source, recipe.thinnest_px) for example in source.examples(folder, "train")]
             sides = np.sqrt([picture.image.size for picture in pictures])
             weights.append(sides / sides.sum() * source.weight)
             self._pictures += pictures
@@ -84,14 +88,19 @@ class Crops:
     def spot(self, on_crack_share: float) -> Spot:
         """That share of spots is put on a crack, where the picture has one."""
         random = self.random
-        picture = self._pictures[np.searchsorted(self._cumulative, random.random() * self._cumulative[-1])]
+        picture = self._pictures[number := int(self._cumulative.searchsorted(random.random() * self._cumulative[-1]))]
         size, reach = np.array(picture.image.shape[::-1]), self._recipe.crop_px * 0.4
         if len(picture.on_crack) and random.random() < on_crack_share:
             centre = random.choice(picture.on_crack) + random.uniform(-reach, reach, 2)
         else:
             centre = random.uniform(0, size)
         margin = np.minimum(reach, size / 2)
-        return Spot(picture, np.clip(centre, margin, size - margin))
+        return Spot(number, *map(round, np.clip(centre, margin, size - margin)))
+
+    def cracked_spot(self) -> Spot:
+        while not len(self._pictures[(spot := self.spot(1)).picture].on_crack):
+            pass
+        return spot
 
     def _graft(self, contrast: NDArray[np.int8], labels: Grey) -> None:
         """Puts real cracks on other real backgrounds, so that neither can be learnt as a sign of the other."""
@@ -101,25 +110,25 @@ class Crops:
             share = cv2.GaussianBlur((cracks >= BODY).astype(np.float32), (7, 7), 1.2) * self.random.uniform(0.7, 1.4)
             grafted = (contrast + np.float32(LEVELS)) * (1 + np.minimum(share, 1) * donor / LEVELS) - LEVELS
             contrast[:] = np.rint(grafted).clip(-LEVELS, LEVELS - 1)
-            np.maximum(labels, cracks, out=labels)
+            np.maximum(labels, cracks, out=labels, where=cracks >= BODY)
 
     def _cut(self, spot: Spot, labels: Grey) -> Grey:
-        random, side = self.random, self._recipe.crop_px
+        random, side, picture = self.random, self._recipe.crop_px, self._pictures[spot.picture]
         # Resampling softens a one-pixel crack, so some crops are only turned by right angles.
         exact = random.random() < 0.4
         angle = random.integers(4) * math.pi / 2 if exact else random.uniform(0, math.tau)
-        step = 1 if exact else math.exp(-random.uniform(*np.log(spot.picture.zoom)))
+        step = 1 if exact else math.exp(-random.uniform(*np.log(picture.zoom)))
         cos, sin, mirror = math.cos(angle), math.sin(angle), random.choice([-1, 1])
         turn = np.array([[cos * mirror, -sin], [sin * mirror, cos]]) * step
-        origin = np.rint(spot.centre + random.uniform(-12, 12, 2) - turn @ [side / 2, side / 2])
+        origin = np.rint(random.uniform(-12, 12, 2) + spot[1:] - turn @ [side / 2, side / 2])
 
         def warp(source: Grey, interpolation: int) -> Grey:
             flags, matrix = interpolation | cv2.WARP_INVERSE_MAP, np.column_stack([turn, origin])
             warped = cv2.warpAffine(source, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REFLECT)
             return np.asarray(warped, np.uint8)
 
-        labels[:] = warp(spot.picture.labels, cv2.INTER_NEAREST)
-        return warp(spot.picture.image, cv2.INTER_LINEAR)
+        labels[:] = warp(picture.labels, cv2.INTER_NEAREST)
+        return warp(picture.image, cv2.INTER_LINEAR)
 
     def _relit(self, crop: Grey) -> Grey:
         random, side = self.random, self._recipe.crop_px

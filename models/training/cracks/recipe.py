@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+import msgspec
+
 from models.manifest import Decision, Tiling
 from models.networks import linenet, tutor, unet
 from models.training.recipe import Count, FolderName, Recipe, Share, Table, Whole
@@ -44,6 +46,13 @@ class DtaUnetShape(UNetShape, frozen=True, tag="dta-unet"):
     pass
 
 
+class ResNet(Table, frozen=True):
+    """`weights` is a folder in the data."""
+
+    weights: FolderName
+    layers: tutor.Layers = 18
+
+
 class CropRecipe(Recipe, frozen=True):
     """Labels are redrawn at least `thinnest_px` wide.
 
@@ -61,30 +70,30 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
     Those places are collected as training goes. With `stage_one_steps`, that many steps see only cracks,
     and the places are mined once, after them.
 
-    With `resnet`, a folder in the data that holds a ResNet-18's weights, the LineNet is a Tutor.
-    `tutor` is what differs in the course of a Tutor, which starts from the same weights and then teaches this network.
+    With `resnet`, the LineNet is a Tutor. Each of `tutors` is what differs in the course of one, which starts from
+    the same weights and then teaches this network.
     """
 
     network: LineNetShape | UNetShape | DtaUnetShape = LineNetShape()
     hard_share: Share = 0.25
     stage_one_steps: Whole = 0
     decision: Decision = Decision()
-    resnet: FolderName | None = None
-    tutor: dict[str, Any] = {}
+    resnet: ResNet | None = None
+    tutors: tuple[dict[str, Any], ...] = msgspec.field(default=(), name="tutor")
 
     def __post_init__(self) -> None:
         if self.crop_px % (multiple := self.network.tiling(self.crop_px).multiple):
             raise ValueError(f"crop_px must be a multiple of {multiple}")
         if self.stage_one_steps >= self.steps:
             raise ValueError("steps counts both stages, so it must exceed stage_one_steps")
-        if (self.resnet or self.tutor) and not isinstance(self.network, LineNetShape):
+        if (self.resnet or self.tutors) and not isinstance(self.network, LineNetShape):
             raise ValueError("resnet and tutor are only for a linenet")
-        if self.tutor and "resnet" not in self.tutor:
-            raise ValueError("tutor needs resnet, the name of a folder with a ResNet-18's weights")
+        if not all("resnet" in each for each in self.tutors):
+            raise ValueError("each tutor needs resnet, which names a folder with a ResNet's weights")
 
     def build(self) -> linenet.LineNet | unet.UNet:
         if self.resnet and isinstance(shape := self.network, LineNetShape):
-            return tutor.Tutor(shape.widths, shape.down, shape.up)
+            return tutor.Tutor(shape.widths, shape.down, shape.up, self.resnet.layers)
         return self.network.build()
 
     @property

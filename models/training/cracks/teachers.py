@@ -1,29 +1,26 @@
-"""What other crack models make of a batch, for a network to learn from."""
+"""What other crack networks make of a batch, for a network to learn from."""
 
 from collections.abc import Sequence
 
-import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
 
-from models.manifest import Model
-from models.marks import Logits
-from models.runtimes.cpu import CpuRuntime
+from models.networks.linenet import CELL
+from models.training.trainer import Trainer
 from models.turns import TURNS
 
 
-class Teachers:
-    """Each sees each crop laid down at random, so that over many batches it teaches its average over all eight ways."""
+@torch.no_grad()
+def beliefs(teachers: Sequence[nn.Module], trainer: Trainer, contrast: Tensor) -> Tensor:
+    """A probability for each pixel.
 
-    def __init__(self, models: Sequence[Model], threads: int, seed: int) -> None:
-        self._teachers = [(CpuRuntime(model.onnx, threads), model.manifest.logit_step) for model in models]
-        self._random = np.random.default_rng(seed)
-
-    def logits(self, contrast: NDArray[np.int8]) -> NDArray[np.float32]:
-        """Their mean, for each pixel of each square crop."""
-        total = np.zeros(contrast.shape, np.float32)
-        for runtime, step in self._teachers:
-            for crop, logits in zip(contrast, total, strict=True):
-                turn = TURNS[self._random.integers(len(TURNS))]
-                runtime.input((1, *crop.shape))[0] = turn.apply(crop)
-                logits += turn.undo(Logits(runtime.run()[0], step / len(self._teachers), crop.shape).pixels())
-        return total
+    The teachers take a step each, and see it laid down in each of the eight ways in turn. The loss is linear in what
+    they say, so this teaches the mean of them all for the price of one.
+    """
+    turn = TURNS[trainer.step // len(teachers) % len(TURNS)]
+    axes = [axis for axis, mirrored in ((1, turn.down), (2, turn.across)) if mirrored]
+    seen = contrast.flip(axes).mT if turn.transposed else contrast.flip(axes)
+    cells = trainer.forward(seen, teachers[trainer.step % len(teachers)])
+    pixels = functional.pixel_shuffle(cells.permute(0, 3, 1, 2), CELL)[:, 0]
+    return (pixels.mT if turn.transposed else pixels).flip(axes).float().sigmoid()

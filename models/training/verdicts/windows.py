@@ -14,7 +14,7 @@ from models.images import Grey
 from models.marks import Logits
 from models.strips import BEYOND_ROWS, CELL_ROWS, WIDTH, cut_strips
 from models.tracing import Candidates
-from models.training.cracks.crops import BODY, DOUBTED, Crops, Spot
+from models.training.cracks.crops import BODY, Crops, Spot
 
 _ROWS = 96
 _UNJUDGED_ROWS = BEYOND_ROWS - CELL_ROWS  # at each end of a window, where too little lies beyond
@@ -24,7 +24,7 @@ _RETURNING_SHARE = 0.3
 _POOL, _HARD_SPOTS = 100_000, 3000
 _ENOUGH = 300  # a few hard cases, drawn often, would only be learnt by heart
 _SLACK_PX = 7  # a candidate this near to a label may be the labelled crack
-_DOUBTED_WEIGHT = 0.25
+_WORTH = np.array([0, 0.25, 1, 1, 1])  # of a vote against, on each label from UNKNOWN up
 _SURE_LOGIT, _SURE_SHARE = 3.0, 0.3
 _CONVINCING_ROWS = 20
 
@@ -97,7 +97,7 @@ def _windows(found: Candidates, image: Grey, labels: Grey) -> Iterator[tuple[Win
     xs, ys = found.points.T
     body = (labels >= BODY).view(np.uint8)
     near = cv2.dilate(body, np.ones((2 * _SLACK_PX + 1,) * 2, np.uint8))[ys, xs]
-    against = np.where(labels[ys, xs] == DOUBTED, _DOUBTED_WEIGHT, 1) * (near == 0)
+    against = _WORTH[labels[ys, xs]] * (near == 0)
     strips = cut_strips(image, found.points, found.lengths)
     contrast = np.pad(strips.contrast, [(0, _ROWS), (0, 0)])
     votes, logits = np.zeros((2, len(contrast)), np.float32)

@@ -81,22 +81,25 @@ def test_pretraining_comes_first_unless_there_are_weights_to_start_from(walls, t
     assert not (tmp_path / "other" / "pretraining").exists()
 
 
-def test_a_tutor_is_trained_first_and_teaches_what_the_labels_leave_out(walls, tmp_path):
-    """Most of the masks are blank, so only the teachers know those cracks."""
-    sparse = shutil.copytree(walls, tmp_path / "data" / "walls")
-    for mask in sorted((sparse / "train" / "masks").iterdir())[1:]:
-        cv2.imwrite(str(mask), cv2.imread(str(mask), 0) * 0)
-    shutil.copytree(walls, tmp_path / "data" / "whole")
-    tutor = '[tutor]\nsteps = 60\nbatch = 4\nresnet = "resnet"\nset = [{ name = "whole" }]\n'
-    arguments = ("--data", sparse.parent, "--out", tmp_path / "mine")
-    path = recipe(tmp_path, "hard_share = 0.0\ngraft_share = 0.0\n" + SMALL + tutor, steps=100)
-    assert "'resnet' is in no --data folder" in refusal("model", "train", path, *arguments)
-    (sparse.parent / "resnet").mkdir()
-    save_file({"conv1.weight": torch.zeros(64, 3, 7, 7)}, weights := sparse.parent / "resnet" / "model.safetensors")
-    assert "is of another network" in refusal("model", "train", path, *arguments)
-    save_file(Tutor([16], [0], []).resnet.state_dict() | {"conv1.weight": torch.randn(64, 3, 7, 7) / 12}, weights)
-    here("model", "train", path, *arguments)
-    assert line_f1(walls, tmp_path / "mine", tmp_path / "scores") > 0.8
+def test_a_tutor_is_trained_first_and_teaches_from_images_with_no_labels(walls, tmp_path):
+    shutil.copytree(walls / "train" / "images", tmp_path / "bare" / "train" / "images")
+    text = RECIPE.format(steps=100, rate=0.01).replace(
+        '{ name = "walls" }', '{ name = "walls", weight = 1e-6 }, { name = "bare", unlabelled = true }'
+    )
+    (alone := tmp_path / "alone.toml").write_text(text + SMALL)
+    tutor = '[[tutor]]\nsteps = 60\nbatch = 4\nresnet = { weights = "resnet" }\nset = [{ name = "walls" }]\n'
+    (taught := tmp_path / "taught.toml").write_text(text + SMALL + tutor)
+    data = ("--data", walls, "--data", tmp_path)
+    arguments = ("model", "train", taught, *data, "--out", tmp_path / "taught")
+    assert "'resnet' is in no --data folder" in refusal(*arguments)
+    (tmp_path / "resnet").mkdir()
+    save_file({"conv1.weight": torch.zeros(64, 3, 7, 7)}, weights := tmp_path / "resnet" / "model.safetensors")
+    assert "is of another network" in refusal(*arguments)
+    save_file(Tutor([16], [0], [], 18).resnet.state_dict() | {"conv1.weight": torch.randn(64, 3, 7, 7) / 12}, weights)
+    here(*arguments)
+    here("model", "train", alone, *data, "--out", tmp_path / "alone")
+    assert line_f1(walls, tmp_path / "taught", tmp_path / "scores") > 0.8
+    assert line_f1(walls, tmp_path / "alone", tmp_path / "scores") < 0.2
 
 
 def test_a_judge_is_trained_and_works_only_in_a_preset(walls, tmp_path):

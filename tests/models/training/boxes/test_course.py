@@ -10,7 +10,7 @@ from models.datasets import Example, examples
 from models.errors import ModelInputError
 from models.manifest import SHIPPED, load_model
 from models.training.boxes import folds
-from models.training.boxes.albums import Album, load_album, split_examples
+from models.training.boxes.albums import Album, load_album
 from models.training.boxes.course import BoxCourse, cpu_finder
 from models.training.boxes.recipe import BoxRecipe, BoxSource
 from models.training.courses import load_recipe
@@ -105,10 +105,10 @@ def test_the_full_size_recipe_builds_yolox_x_with_context() -> None:
 def test_an_unlabelled_set_is_its_images_alone(tmp_path: Path) -> None:
     source = BoxSource("bare", absent=("seepage",), unlabelled=True)
     with pytest.raises(ModelInputError, match="train: no images there"):
-        split_examples(source, tmp_path, "train")
+        source.examples(tmp_path, "train")
     (tmp_path / "train").mkdir()
     cv2.imwrite(str(tmp_path / "train" / "a.png"), np.zeros((8, 8), np.uint8))
-    album = load_album(source, split_examples(source, tmp_path, "train"), 64)
+    album = load_album(source, source.examples(tmp_path, "train"), 64)
     assert [len(picture.things) for picture in album.pictures] == [0]
     assert album.labelled == {"seepage"}
-    assert split_examples(source, tmp_path, "val") == []
+    assert source.examples(tmp_path, "val") == []
