@@ -19,6 +19,7 @@ _CONVOLUTIONS = ("Conv", "ConvTranspose")
 _ARITHMETIC = ("Add", "Concat", "Mul", "Relu", "Sigmoid")
 _REARRANGING = ("MaxPool", "Reshape", "Resize", "Slice", "Transpose")
 _LEAST_INT8_CHANNELS = 8
+_MOST_WEIGHT = 63  # a processor without VNNI sums two products in 16 bits, and signed activations would overflow them
 
 
 def parse(model: Model) -> onnx.ModelProto:
@@ -113,7 +114,7 @@ def quantised(model: onnx.ModelProto, inputs: Iterable[NDArray[Any]]) -> onnx.Mo
         if source not in rounded:
             levels = graph.op("QuantizeLinear", source, steps[source], np.int8(0))
             rounded[source] = graph.op("DequantizeLinear", levels, steps[source], np.int8(0))
-        step = np.abs(kernel).max(axis=tuple(range(1, kernel.ndim))).clip(1e-8) / 127
+        step = np.abs(kernel).max(axis=tuple(range(1, kernel.ndim))).clip(1e-8) / _MOST_WEIGHT
         kernel_levels = np.rint(kernel.T / step).T.astype(np.int8)
         rounded_kernel = graph.op("DequantizeLinear", kernel_levels, step, np.zeros_like(step, np.int8), axis=0)
         graph.op("Conv", rounded[source], rounded_kernel, *node.input[2:], to_name=node.output[0], **_attributes(node))
