@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
-TORCH := torch==2.13.0
-TENSORRT_BINDINGS := 10.3.0 11.4.0.106
+TORCH := torch==2.16.0
+TENSORRT_BINDINGS := tensorrt-cu13-bindings==11.4.0.106
 
 .PHONY: demo test lint campaigns benchmark
 
@@ -26,8 +26,8 @@ benchmark: .venv/.all
 	$(BIN)/pip install --quiet --editable '.[benchmark]'
 	$(BIN)/python -m tests.benchmarks.speed
 
-.venv/.base: pyproject.toml
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+.venv/.base: pyproject.toml .python-version
+	test -x $(BIN)/$(notdir $(PYTHON)) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
@@ -39,8 +39,6 @@ benchmark: .venv/.all
 		|| { $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend cpu '$(TORCH)'; } \
 		|| echo 'No CPU build of torch can be had, so the usual one is installed.'
 	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[train,cluster,dev]'
-	for version in $(TENSORRT_BINDINGS); do \
-		$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/tensorrt-bindings/$$version \
-			tensorrt-cu12-bindings==$$version || echo "The calls can't be checked against TensorRT $$version."; \
-	done
+	$(BIN)/pip install --quiet --no-deps --upgrade --target .venv/tensorrt-bindings '$(TENSORRT_BINDINGS)' \
+		|| echo "The calls can't be checked against TensorRT's bindings."
 	touch $@

@@ -4,14 +4,12 @@ import io
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
 from calibration.errors import InputError
 from calibration.hints import syntax_fix, value_fix
-
-T = TypeVar("T")
 
 MAX_MIB = 1
 
@@ -46,7 +44,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}. {syntax_fix(text, str(error))}") from error
 
 
-def convert(table: dict[str, Any], kind: type[T], path: Path) -> T:
+def convert[T](table: dict[str, Any], kind: type[T], path: Path) -> T:
     """`table` as `kind`, or an error that names the key in `path`."""
     try:
         return msgspec.convert(table, kind)

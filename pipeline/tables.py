@@ -7,14 +7,11 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from calibration.errors import InputError
 from calibration.settings import read_text
-
-T = TypeVar("T")
 
 MAX_LINES = 1 << 20  # a spreadsheet's own
 MAX_COLUMNS = 1 << 14  # likewise
@@ -43,7 +40,7 @@ class TableRow(msgspec.Struct, frozen=True):
             raise self.error(f"{column} is empty. Fill it in, or delete the line.")
         return self.cells[column]
 
-    def value(self, column: str, read: Callable[[str, bool], T]) -> T:
+    def value[T](self, column: str, read: Callable[[str, bool], T]) -> T:
         """`read` is told whether a comma is known to be decimal. A unit that the column's name has may be repeated."""
         text, unit = self.text(column), column.partition("_")[2]
         text = re.sub(rf"(?i)(?<=\d)\s*{unit}$", "", text)

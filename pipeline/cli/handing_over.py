@@ -1,6 +1,5 @@
 """The commands that make the engineer's files."""
 
-from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     from pipeline.handover.dossier import Dossier
 
 
-def _pictures(default: int) -> Callable[[options.F], options.F]:
+def _pictures(default: int) -> options.Decorator:
     text = "Only the worst N defects get pictures."
     return click.option(
         "--pictures", type=click.IntRange(min=0), default=default, show_default=True, metavar="N", help=text

@@ -3,7 +3,7 @@
 import importlib.util
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from models.training.job import TrainingJob
 
 
-def _data(more: str, required: bool) -> Callable[[options.F], options.F]:
+def _data(more: str, required: bool) -> options.Decorator:
     text = f"A labelled set, or a folder of them. {more}"
     return click.option("--data", type=options.FOLDER, multiple=True, required=required, metavar="DIR", help=text)
 

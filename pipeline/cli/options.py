@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
     from rig.config import RigConfig
 
-F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T")
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+type Command = Callable[..., Any]
+type Decorator = Callable[[Command], Command]
+
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -29,11 +30,11 @@ class Quantity(click.FloatRange):
         return number
 
 
-def out(metavar: str, text: str) -> Callable[[F], F]:
+def out(metavar: str, text: str) -> Decorator:
     return click.option("--out", type=NEW_FOLDER, required=True, metavar=metavar, help=text)
 
 
-def analysis(command: F) -> F:
+def analysis(command: Command) -> Command:
     command = click.option(
         "--backend",
         type=click.Choice(["auto", "cpu", "tensorrt"]),
@@ -74,7 +75,7 @@ seed = click.option(
 )
 
 
-def overridden(settings: T, **options: object) -> T:
+def overridden[T](settings: T, **options: object) -> T:
     """The settings, with those options that were given."""
     from msgspec.structs import replace
 

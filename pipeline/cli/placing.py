@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipeline.cli.options import FILE, F
+from pipeline.cli.options import FILE, Command
 
 if TYPE_CHECKING:
     from rig.config import RigConfig
@@ -16,7 +16,7 @@ line = click.option("--line", type=FILE, metavar="line.toml", help="The line's n
 grades = click.option("--grades", type=FILE, metavar="grades.toml", help="The owner's grades.  [default: generic ones]")
 
 
-def describing(command: F) -> F:
+def describing(command: Command) -> Command:
     """--line, --ring, --ring-numbers and --grades."""
     text = "How ring numbers go as chainage increases.  [default: increasing]"
     command = click.option("--ring-numbers", type=DIRECTIONS, help=text)(grades(command))
@@ -24,7 +24,7 @@ def describing(command: F) -> F:
     return line(click.option("--ring", metavar="N[@CHAINAGE]", help=text)(command))
 
 
-def options(command: F) -> F:
+def options(command: Command) -> Command:
     command = click.option("--direction", type=DIRECTIONS, required=True)(describing(command))
     text = "Where the cameras are now, such as K12+345."
     return click.option("--start", required=True, metavar="CHAINAGE", help=text)(command)

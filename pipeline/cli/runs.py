@@ -10,7 +10,7 @@ import click
 from pipeline.cli import options, placing, serving
 
 
-def _simulator_options(command: options.F) -> options.F:
+def _simulator_options(command: options.Command) -> options.Command:
     start = "Where in the tunnel to start.  [default: K12+300, or the far end if decreasing]"
     true_rig = "Render with this rig's lenses, mountings and wheel, while the run holds those of --config."
     journey = "Slip, reversals, markers and camera gaps."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipeline.cli.options import F
+from pipeline.cli.options import Command
 
 if TYPE_CHECKING:
     from pipeline.console.address import Address
@@ -19,7 +19,7 @@ USUAL_PORT = 8642
 _KEY = "tunnelrig.console"
 
 
-def where(command: F) -> F:
+def where(command: Command) -> Command:
     """The values are kept in Click's context, so the commands don't take them."""
     text = "The console's port. If it is taken, a free one is used."
     command = _option(command, "--port", text, type=click.IntRange(0, 65535), default=USUAL_PORT, metavar="N")
@@ -27,7 +27,7 @@ def where(command: F) -> F:
     return _option(command, "--listen", text, default="127.0.0.1", metavar="ADDRESS")
 
 
-def options(command: F) -> F:
+def options(command: Command) -> Command:
     command = _option(command, "--no-console", "Serve no console.", is_flag=True)
     return where(_option(command, "--stay", "Keep the console up after the job, until it is closed.", is_flag=True))
 
@@ -81,7 +81,7 @@ def stay_until(closed: threading.Event) -> None:
     click.get_current_context().call_on_close(wait)
 
 
-def _option(command: F, name: str, text: str, **attributes: Any) -> F:
+def _option(command: Command, name: str, text: str, **attributes: Any) -> Command:
     def keep(context: click.Context, parameter: click.Parameter, value: object) -> None:
         context.meta.setdefault(_KEY, {})[parameter.name] = value
 

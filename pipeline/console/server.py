@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import cv2
 import msgspec
@@ -31,7 +31,6 @@ from pipeline.machine import collect_seldom, reuse_large_buffers
 from pipeline.register.result import Result
 from rig.devices import Pixels
 
-T = TypeVar("T")
 Metres = Annotated[float, msgspec.Meta(ge=-1e8, le=1e8)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 
@@ -154,7 +153,7 @@ class Server:
             raise InputError("This job has no result to show.")
         return Path(self._result)
 
-    async def _at_desk(self, work: Callable[[Desk], T]) -> T:
+    async def _at_desk[T](self, work: Callable[[Desk], T]) -> T:
         folder = await self._folder()
         return await _on(self._reading, lambda: work(self._desk(folder)))
 
@@ -175,11 +174,11 @@ def _coverage(folder: Path, _version: int) -> Coverage:
         return coverage(result)
 
 
-async def _on(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+async def _on[T](threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(threads.submit(work))
 
 
-def _query(request: Request, shape: type[T]) -> T:
+def _query[T](request: Request, shape: type[T]) -> T:
     return msgspec.convert(dict(request.query_params), shape, strict=False)
 
 

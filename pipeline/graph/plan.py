@@ -2,7 +2,7 @@
 
 import pkgutil
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -14,8 +14,6 @@ from rig.events import RateLimit
 from rig.picture import Quality
 from rig.run.legs import Leg
 from rig.run.manifest import Manifest
-
-S = TypeVar("S", bound=msgspec.Struct)
 
 
 class Devices(msgspec.Struct, frozen=True):
@@ -73,7 +71,7 @@ class Context(msgspec.Struct, frozen=True):
         assert self.plan.result is not None
         return Path(self.plan.result)
 
-    def restored(self, fresh: S) -> S:
+    def restored[S: msgspec.Struct](self, fresh: S) -> S:
         """The predecessor's state or, with none, `fresh`."""
         return msgspec.msgpack.decode(self.state, type=type(fresh)) if self.state else fresh
 

@@ -2,14 +2,11 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 _PAGE = 32
 
 
-class ByFrame(Generic[T]):
+class ByFrame[T]:
     """Between pages it holds no cursor, so a slow reader keeps no writer or checkpoint waiting."""
 
     def __init__(self, database: sqlite3.Connection, source: str, decode: Callable[[bytes], T]) -> None:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -23,7 +23,6 @@ from rig.events import Frame
 from rig.run import manifest as manifests
 from rig.run.manifest import Manifest, read_manifest
 
-T = TypeVar("T")
 Table = Literal["defects", "merged", "draft"]
 
 FILE = "result.sqlite"
@@ -121,7 +120,7 @@ class Result:
     def defects(self, table: Table = "defects") -> Iterator[Defect]:
         return self.read_as(Defect, table)
 
-    def read_as(self, kind: type[T], table: Table = "defects") -> Iterator[T]:
+    def read_as[T](self, kind: type[T], table: Table = "defects") -> Iterator[T]:
         """Each defect by chainage, as a type that may have only some of its fields."""
         decode = msgspec.json.Decoder(kind).decode
         return (
@@ -182,7 +181,7 @@ class Result:
             facts = {"run_id": manifest.id, "run_path": os.path.relpath(run.resolve(), self.folder.resolve())}
             database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
 
-    def _read(self, name: str, kind: type[T]) -> T | None:
+    def _read[T](self, name: str, kind: type[T]) -> T | None:
         return msgspec.json.decode(text, type=kind) if (text := self.fact(name)) else None
 
     def _write(self, **facts: object) -> None:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from genicam import genapi, gentl
 
@@ -18,7 +18,6 @@ from rig.errors import DeviceError
 with warnings.catch_warnings():  # Importing harvesters switches every warning on, for the whole process.
     from harvesters.core import Harvester, ParameterKey, ParameterSet
 
-T = TypeVar("T")
 
 # The two libraries' exceptions have no base in common.
 GENICAM_ERRORS = (gentl.GenericException, genapi.GenericException)
@@ -36,7 +35,7 @@ _users: Counter[Path] = Counter()
 _lock = threading.RLock()
 
 
-def optional(read: Callable[[], T]) -> T | None:
+def optional[T](read: Callable[[], T]) -> T | None:
     """What `read` gives, or None where the producer or camera doesn't offer it."""
     try:
         return read()

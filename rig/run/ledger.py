@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Generic, Self, TypeVar, overload
+from typing import Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 from rig.events import Flaw, Loss, Trigger
 from rig.run.account import Gap, gap_at
 from rig.run.manifest import Manifest
-
-T = TypeVar("T", bound=Hashable)
 
 _FIELDS = len(Trigger.__struct_fields__) - 1  # its number is its place
 
@@ -45,7 +43,7 @@ class Column(Mapping[int, int]):
         return len(self._numbers)
 
 
-class Labels(Mapping[int, T], Generic[T]):
+class Labels[T: Hashable](Mapping[int, T]):
     """A column of things of which few differ, such as causes."""
 
     def __init__(self) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -15,8 +14,6 @@ from rig.run.reader import MISSING, Run
 from rig.run.records import Continued
 from rig.run.verify import absences, file_damage, stream_damage
 from rig.run.writer import LogWriter, finish_stream
-
-R = TypeVar("R")
 
 BROKE_OFF = "the run broke off"
 
@@ -45,7 +42,7 @@ class Leg(msgspec.Struct, frozen=True):
         written += " m" * (manifest.start.notation.style == "metres")
         return cls(len(triggers), count, last_ns + _PAUSE_NS - time.monotonic_ns(), written)
 
-    def on_run_clock(self, record: R) -> R:
+    def on_run_clock[R](self, record: R) -> R:
         if self.ahead_ns and isinstance(record, Frame | Loss | Flaw):
             return replace(record, trigger=self.on_run_clock(record.trigger))
         if self.ahead_ns and isinstance(record, _Timed):

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -22,8 +21,7 @@ from sim.lining.services import lay_routes
 from sim.lining.strokes import Ribbon, Stroke
 from sim.lining.texture import Concrete
 
-T = TypeVar("T")
-Maker = Callable[[Generator, float, float], Sequence[T]]
+type Maker[T] = Callable[[Generator, float, float], Sequence[T]]
 
 # How many of each there are on a square metre.
 STAINS = {weathering.stain: 0.9, weathering.scuff: 0.5, weathering.drips: 0.4, weathering.chip: 1.0}
@@ -141,7 +139,7 @@ class Scenery:
         rng = self.dice.rng(Topic.CLUTTER, segment.ring, segment.index)
         area_m2 = 4 * segment.half_along_m * segment.half_round_m
 
-        def scatter(make: Maker[T], per_m2: float) -> list[Sequence[T]]:
+        def scatter[T](make: Maker[T], per_m2: float) -> list[Sequence[T]]:
             count = rng.poisson(per_m2 * area_m2)
             return [make(rng, *segment.somewhere(rng)) for _ in range(count)]
 

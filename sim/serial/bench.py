@@ -1,7 +1,6 @@
 """The real driver and an emulated controller in virtual time, with a record of both sides."""
 
 import math
-from typing import TypeVar
 
 from rig.config import RigConfig
 from rig.devices import SyncEvent
@@ -11,8 +10,6 @@ from sim.serial.board import Board
 from sim.serial.controller import ControllerEmulator, Pulse
 from sim.serial.emulator import Position, Shaft
 from sim.serial.virtual import VirtualEncoder, VirtualLink
-
-E = TypeVar("E")
 
 
 class VirtualBench:
@@ -34,7 +31,7 @@ class VirtualBench:
     def triggers(self) -> list[Trigger]:
         return self.of_type(Trigger)
 
-    def of_type(self, kind: type[E]) -> list[E]:
+    def of_type[E](self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
 
     def alarms(self, active: bool = True) -> list[str]:

@@ -23,9 +23,9 @@ def path_for(suffix: str, *key: object) -> Path:
 
 
 def engine_path(blueprint: Blueprint, gpu: str) -> Path:
-    """An engine suits only the graph, shapes, TensorRT, flags and GPU that it was built with."""
+    """An engine suits only the graph, shapes, TensorRT and GPU that it was built with."""
     target = "any" if library.is_portable() else gpu
-    return path_for(".engine", blueprint.onnx, blueprint.profile, library.version(), library.flags(), target)
+    return path_for(".engine", blueprint.onnx, blueprint.profile, library.version(), target)
 
 
 def kept(path: Path, make: Callable[[], bytes]) -> bytes:

@@ -1,6 +1,6 @@
-"""Every call into TensorRT, so that a test can check this one file against each version's bindings.
+"""Every call into TensorRT, so that a test can check this one file against its bindings.
 
-One strongly typed path serves TensorRT 10.3, 11 and RTX: the precision is whatever the ONNX graph says.
+One strongly typed path serves TensorRT and TensorRT-RTX: the precision is whatever the ONNX graph says.
 """
 
 import functools
@@ -27,15 +27,10 @@ def is_portable() -> bool:
     return bool(trt.__name__ == "tensorrt_rtx")
 
 
-def flags() -> int:
-    """Its value differs between TensorRT 10 and 11."""
-    return 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
-
-
 def build(name: str, onnx: bytes, profile: Sequence[Shape]) -> bytes:
     """`profile` is the least, the usual and the greatest shape of the one input."""
     builder = trt.Builder(_logger())
-    network = builder.create_network(flags())
+    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, _logger())
     if not parser.parse(onnx):
         raise BackendError(f"TensorRT refuses {name}: {parser.get_error(0).desc()}")
@@ -66,7 +61,7 @@ class Engine:
 
 
 class Execution:
-    """An engine's working memory, which one stream uses at a time. Since TensorRT 10 they may share a profile."""
+    """An engine's working memory, which one stream uses at a time. They may share a profile."""
 
     def __init__(self, engine: Engine) -> None:
         self._input = engine.input

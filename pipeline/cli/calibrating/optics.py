@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from pipeline.cli.calibrating.output import CALIBRATION, adding_to
-from pipeline.cli.options import FILE, FOLDER, NEW_FILE, F, Quantity
+from pipeline.cli.options import FILE, FOLDER, NEW_FILE, Command, Quantity
 
 
 def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple[int, int]:
@@ -19,7 +19,7 @@ def _size(_context: click.Context, _option: click.Parameter, text: str) -> tuple
     return size
 
 
-def _from_run(command: F) -> F:
+def _from_run(command: Command) -> Command:
     text = "The rig, if it has been corrected since the run.  [default: the run's own]"
     command = click.option("--config", type=FILE, metavar="rig.toml", help=text)(command)
     command = adding_to("The calibration to start from, and to add to.")(command)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import genicam
 import msgspec
@@ -19,8 +19,6 @@ from rig.events import Alarm, Exposure
 from sim.gentl.bench import CameraBench
 from sim.gentl.images import read_stamp
 from sim.gentl.model import BenchCamera, Outcome
-
-T = TypeVar("T")
 
 WIDTH, HEIGHT = 64, 48
 PATIENCE_S = 20.0
@@ -61,7 +59,7 @@ class Driven:
     def fetch(self, timeout_s: float = 0) -> Exposure | Alarm | None:
         return self.camera.fetch(self.into, timeout_s)
 
-    def next(self, kind: type[T]) -> T:
+    def next[T](self, kind: type[T]) -> T:
         event = self.fetch(PATIENCE_S)
         assert isinstance(event, kind), event
         return event

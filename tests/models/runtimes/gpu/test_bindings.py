@@ -1,4 +1,4 @@
-"""Checks our calls against the real bindings of each TensorRT in .venv/tensorrt-bindings.
+"""Checks our calls against the real bindings of TensorRT, in .venv/tensorrt-bindings.
 
 Those are a few megabytes, and import against placeholder libraries. Their stubs are made afresh, and mypy reads them.
 """
@@ -15,7 +15,7 @@ import pytest
 
 from models.runtimes.gpu import library
 
-BINDINGS = Path(sys.prefix) / "tensorrt-bindings"
+BINDINGS = Path(sys.prefix) / "tensorrt-bindings" / "tensorrt_bindings"
 MISTAKES = [
     ("execute_async_v3(stream)", "execute_async_v3(str(stream))", "incompatible type"),
     ("set_tensor_address(name, address)", "set_tensor_address(address, name)", "incompatible type"),
@@ -29,13 +29,13 @@ def run(*command, folder, **environment):
     return subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
 
 
-def make_stubs(bindings, major, folder):
-    shutil.copytree(bindings, folder / "tensorrt")
+def make_stubs(folder):
+    shutil.copytree(BINDINGS, folder / "tensorrt")
     symbols = run("nm", "--dynamic", "--undefined-only", "tensorrt/tensorrt.so", folder=folder).stdout
     names = re.findall(r"U (\w*(?:Infer|Onnx|Plugin)\w*)$", symbols, re.M)
     (folder / "empty.c").write_text("".join(f"void {name}(void) {{}}\n" for name in names))
     for name in ("nvinfer", "nvinfer_plugin", "nvonnxparser"):
-        run("cc", "-shared", "empty.c", "-o", f"lib{name}.so.{major}", folder=folder).check_returncode()
+        run("cc", "-shared", "empty.c", "-o", f"lib{name}.so.11", folder=folder).check_returncode()
     done = run(sys.executable, "-c", _STUBGEN, folder=folder, LD_LIBRARY_PATH=str(folder))
     assert done.returncode == 0, done.stderr
     for path in folder.glob("stubs/**/*.pyi"):
@@ -53,11 +53,9 @@ def _in_python(signature):
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="the placeholder libraries need a C compiler")
-@pytest.mark.parametrize("major", [10, 11])
-def test_our_calls_suit_the_bindings_and_a_wrong_one_is_caught(major, tmp_path):
-    if not (bindings := next(BINDINGS.glob(f"{major}.*/tensorrt_bindings"), None)):
-        pytest.skip(f"the bindings of TensorRT {major} aren't in {BINDINGS}")
-    stubs, source = make_stubs(bindings, major, tmp_path), Path(library.__file__).read_text()
+@pytest.mark.skipif(not BINDINGS.is_dir(), reason=f"TensorRT's bindings aren't in {BINDINGS}")
+def test_our_calls_suit_the_bindings_and_a_wrong_one_is_caught(tmp_path):
+    stubs, source = make_stubs(tmp_path), Path(library.__file__).read_text()
     (folder := tmp_path / "checked").mkdir()
     (folder / "ours.py").write_text(source)
     for index, (right, wrong, _) in enumerate(MISTAKES):
