@@ -1,6 +1,5 @@
 """From the network's logits to whole cracks."""
 
-import math
 from collections import Counter, defaultdict
 from itertools import chain, pairwise
 
@@ -24,10 +23,6 @@ class Crack(msgspec.Struct, frozen=True):
 
     paths: list[list[tuple[int, int]]]
     confidence: float
-
-    @property
-    def length_px(self) -> float:
-        return sum(sum(map(math.dist, path, path[1:])) for path in self.paths)
 
 
 class Candidates:

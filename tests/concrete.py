@@ -1,5 +1,7 @@
 """A crack on concrete, drawn by other means than the simulator's."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -18,6 +20,10 @@ def cracked(height, width, seed=0):
     crack = cv2.GaussianBlur(cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA) / 255, (0, 0), 0.6)
     image = (140 + texture) * (1 - 0.6 * crack) + random.normal(0, 1.5, (height, width))
     return image.clip(0, 255).astype(np.uint8), np.column_stack([xs, ys.round()]).astype(int)
+
+
+def length_px(crack):
+    return sum(sum(map(math.dist, path, path[1:])) for path in crack.paths)
 
 
 def write_walls(folder, train, val):

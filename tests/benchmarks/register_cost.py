@@ -27,6 +27,7 @@ from pipeline.track.survey import Survey
 from rig.config import load_config
 from rig.events import Frame, Trigger
 from rig.run.manifest import Manifest
+from tests.concrete import length_px
 
 HEIGHT, WIDTH, TRIGGERS = 2168, 4096, 12
 REVISE_EVERY = 16  # frames: half a second's worth
@@ -56,7 +57,7 @@ def report(label, seen, triggers):
         timed("merge", merger.add, timed("locate", locator.locate, Observation(frame, findings, sections=sections)))
         if (index + 1) % REVISE_EVERY == 0:
             timed("revise", merger.revise)
-    line_px = np.mean([sum(crack.length_px for crack in findings.cracks) for _, findings in seen])
+    line_px = np.mean([sum(length_px(crack) for crack in findings.cracks) for _, findings in seen])
     print(f"{label}, {line_px:.0f} px of line a frame:", ", ".join(f"{step} {ms:.1f} ms" for step, ms in spent.items()))
 
 

@@ -6,6 +6,7 @@ from models.manifest import Decision
 from models.marks import Logits
 from models.skeleton import Skeleton, skeletonise
 from models.tracing import Candidates, draw_mask, trace
+from tests.concrete import length_px
 
 
 def traced(marks, decision):
@@ -29,19 +30,19 @@ def logits(mask, level=5.0):
 def test_a_straight_crack_has_its_true_length_in_any_direction(end):
     (crack,) = traced(logits(drawn([(20, 20), end])), Decision())
     assert len(crack.paths) == 1
-    assert crack.length_px == pytest.approx(np.hypot(end[0] - 20, end[1] - 20), abs=4)
+    assert length_px(crack) == pytest.approx(np.hypot(end[0] - 20, end[1] - 20), abs=4)
 
 
 def test_a_fork_is_one_crack_with_three_arms_and_a_bump_is_no_arm():
     mask = drawn([(10, 100), (290, 100)], [(150, 100), (150, 20)], [(60, 100), (60, 105)])
     (crack,) = traced(logits(mask), Decision())
     assert len(crack.paths) == 3
-    assert crack.length_px == pytest.approx(360, abs=6)
+    assert length_px(crack) == pytest.approx(360, abs=6)
 
 
 def test_a_closed_crack_is_traced_all_the_way_round():
     (crack,) = traced(logits(cv2.circle(np.zeros((200, 300), np.uint8), (100, 100), 60, 1, 5)), Decision())
-    assert crack.length_px == pytest.approx(2 * np.pi * 60, rel=0.02)
+    assert length_px(crack) == pytest.approx(2 * np.pi * 60, rel=0.02)
 
 
 def test_a_faint_line_must_be_long_to_count():
@@ -69,4 +70,4 @@ def test_thinning_keeps_the_topology_and_paths_visit_every_pixel(seed):
     assert len(visited) == thin.sum() - alone.sum()
     cracks = traced(Logits(np.where(mask, 5.0, -5.0)[..., None], 1, mask.shape).marks(0.4), Decision(evidence_px=0))
     assert len(cracks) == parts(thin)[0] - 1 - alone.sum()
-    assert all(crack.length_px > 0 for crack in cracks)
+    assert all(length_px(crack) > 0 for crack in cracks)

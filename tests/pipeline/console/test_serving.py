@@ -1,7 +1,7 @@
 import re
 
 import cv2
-import httpx
+import httpx2
 import numpy as np
 
 from tests.browser import Served
@@ -20,9 +20,11 @@ def test_on_the_network_the_qr_code_holds_the_link_and_its_token_is_needed(tmp_p
     with Served(tmp_path / "log", "view", painted_result(tmp_path).folder, "--listen", "0.0.0.0") as view:
         wait_for(lambda: "Ctrl-C" in view.output)
         assert scanned(view.output) == view.link
-        with httpx.Client(base_url=f"http://127.0.0.1:{httpx.URL(view.link).port}", trust_env=False, timeout=60) as own:
+        with httpx2.Client(
+            base_url=f"http://127.0.0.1:{httpx2.URL(view.link).port}", trust_env=False, timeout=60
+        ) as own:
             assert own.get("/api/register").status_code == 401
-            assert own.get("/", params=httpx.URL(view.link).params, follow_redirects=True).status_code == 200
+            assert own.get("/", params=httpx2.URL(view.link).params, follow_redirects=True).status_code == 200
             assert own.get("/api/register").json()["rows"] == []
             assert own.get("/api/picture?along=nan&round=0&m_per_px=1&width=9&height=9").status_code == 400
 
@@ -34,7 +36,7 @@ def test_a_start_that_fails_leaves_the_crew_able_to_try_again(tmp_path):
     with Served(tmp_path / "log", "run", *place, "--wait", "--record-only") as run:
         wait_for(lambda: "Waiting" in run.output)
         assert descendants(run.process.pid) == {}, "no server runs until a page asks"
-        with httpx.Client(base_url=run.link, trust_env=False, timeout=60) as page:
+        with httpx2.Client(base_url=run.link, trust_env=False, timeout=60) as page:
             assert page.post("/api/order", json={"action": "start", "text": "no time"}).json()["refusal"] == ""
             wait_for(lambda: "didn't start" in run.output)
             wait_for(lambda: page.get("/api/status").json()["status"]["phase"] == "waiting")
