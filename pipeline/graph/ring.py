@@ -4,7 +4,6 @@ The memory has no name. The supervisor holds it open and workers reach it throug
 vanishes with the last process, however that one ends.
 """
 
-import ctypes
 import mmap
 import os
 from collections.abc import Iterator
@@ -17,8 +16,7 @@ from rig.config import RigConfig
 from rig.devices import Pixels
 from rig.errors import DeviceError
 from rig.events import Frame
-
-_CLOSE_ON_EXEC = 1
+from rig.memory import memory_file
 
 
 class RingSpec(msgspec.Struct, frozen=True):
@@ -37,8 +35,7 @@ class RingSpec(msgspec.Struct, frozen=True):
 
 @contextmanager
 def allocated_ring(config: RigConfig, slots: int) -> Iterator[RingSpec]:
-    # conda-forge's Python is built without os.memfd_create.
-    descriptor = ctypes.CDLL(None).memfd_create(b"tunnelrig-frames", _CLOSE_ON_EXEC)
+    descriptor = memory_file("tunnelrig-frames")
     try:
         sizes = [_whole_pages(camera.width * camera.height) for camera in config.cameras]
         spec = RingSpec(f"/proc/{os.getpid()}/fd/{descriptor}", slots, sizes)

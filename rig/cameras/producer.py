@@ -13,11 +13,14 @@ from typing import Any
 
 from genicam import genapi, gentl
 
+from rig.cameras.descriptions import keep_in_memory
 from rig.errors import DeviceError
 
 with warnings.catch_warnings():  # Importing harvesters switches every warning on, for the whole process.
+    from harvesters import core
     from harvesters.core import Harvester, ParameterKey, ParameterSet
 
+keep_in_memory(core)
 
 # The two libraries' exceptions have no base in common.
 GENICAM_ERRORS = (gentl.GenericException, genapi.GenericException)
