@@ -1,4 +1,5 @@
-PYTHON ?= python$(file < .python-version)
+VERSION := $(file < .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 TORCH := torch==2.16.0
 TENSORRT_BINDINGS := tensorrt-cu13-bindings==11.4.0.106
@@ -27,7 +28,7 @@ benchmark: .venv/.all
 	$(BIN)/python -m tests.benchmarks.speed
 
 .venv/.base: pyproject.toml .python-version
-	test -x $(BIN)/$(notdir $(PYTHON)) || $(PYTHON) -m venv --clear .venv
+	test -x $(BIN)/pip$(VERSION) || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

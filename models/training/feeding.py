@@ -39,5 +39,9 @@ def feed(make: Maker, steps: range, device: torch.device) -> Iterator[list[Tenso
         multiprocessing_context="fork" if workers else None,
         pin_memory=device.type == "cuda",
     )
-    for batch in loader:
-        yield [each.to(device, non_blocking=True) for each in batch]
+    batches = iter(loader)
+    for step in steps:
+        batch = [each.to(device, non_blocking=True) for each in next(batches)]
+        if step == steps[-1]:  # nothing will ask again, and the workers and images would linger
+            del batches, loader, make
+        yield batch

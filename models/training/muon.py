@@ -30,9 +30,9 @@ class Muon(torch.optim.Optimizer):
             by_shape[kernel.shape].append(kernel)
         for shape, kernels in by_shape.items():
             gradients = torch.stack([kernel.grad for kernel in kernels]).flatten(2)
-            if "momentum" not in (state := self.state[kernels[0]]):
-                state["momentum"] = torch.zeros_like(gradients)
-            matrices = gradients.lerp_(state["momentum"].lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM)
+            if "momenta" not in (state := self.state[kernels[0]]):
+                state["momenta"] = torch.zeros_like(gradients)
+            matrices = gradients.lerp_(state["momenta"].lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM)
             rows, columns = matrices.shape[1:]
             updates = _orthogonal(matrices) if rows <= columns else _orthogonal(matrices.mT).mT
             for kernel, update in zip(kernels, updates.reshape(-1, *shape), strict=True):

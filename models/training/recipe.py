@@ -26,7 +26,7 @@ class Source(Table, frozen=True):
 
     `shrink` first averages that many pixels each way into one, which makes its cracks finer and fainter.
     A set that isn't `complete` has cracks with no label, so its background counts for less and isn't mined.
-    An `unlabelled` set is only images, in a folder for each split.
+    An `unlabelled` set is only images, in a folder for each split or in its `images`.
     """
 
     name: FolderName
@@ -40,7 +40,7 @@ class Source(Table, frozen=True):
         """None, if the set has no such split and can do without."""
         if not self.unlabelled:
             return examples(folder, split) if split == "train" or has_split(folder, split) else []
-        images = list_images(folder / split)
+        images = list_images(inner if (inner := folder / split / "images").is_dir() else folder / split)
         if split == "train" and not images:
             raise ModelInputError(f"{folder / split}: no images there. Check the data folder.")
         return [Drawn(image, image) for image in images]

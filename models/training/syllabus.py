@@ -33,6 +33,8 @@ def jobs(recipe_path: Path, data: Sequence[Path], out: Path, start: Path | None)
 def _part(recipe_path: Path, changes: dict[str, Any], folder: Path, data: Sequence[Path]) -> Path:
     """Writes the changed recipe there."""
     kept = {key: each for key, each in read_settings(recipe_path, dict).items() if key not in ("pretraining", "tutor")}
+    if kept["task"] == "cracks":  # only tutors can teach those
+        kept["set"] = [source for source in kept["set"] if not source.get("unlabelled")]
     folder.mkdir(parents=True, exist_ok=True)
     (draft := folder / f".{RECIPE}").write_bytes(msgspec.toml.encode(kept | changes))
     _check(load_recipe(draft), folder, data)

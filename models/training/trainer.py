@@ -71,7 +71,7 @@ class Trainer:
         partial.replace(path)
 
     def resume(self, path: Path) -> None:
-        saved = torch.load(path, self._device, weights_only=True)
+        saved = torch.load(path, "cpu", weights_only=True)
         self.step = saved["step"]
         self.network.load_state_dict(saved["network"])
         for optimiser, state in zip(self._optimisers, saved["optimisers"], strict=True):

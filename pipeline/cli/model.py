@@ -176,12 +176,14 @@ def synthesise(out: Path, tiles: int, scenes: int, seed: int, backgrounds: tuple
     from calibration.errors import InputError
     from models.datasets import examples
     from pipeline.cli.progress import counting
+    from pipeline.graph.forking import keep_fork_server
     from sim.lining import write_samples, write_scenes
 
     tile_set, scene_set = out / "synthetic", out / "synthetic-scenes"
     if tile_set.exists() or scene_set.exists():
         raise InputError(f"{out} already holds a synthetic set. Choose another --out.")
     photos = [each.image for folder in backgrounds for each in examples(folder, "train") if not each.read()[1].any()]
+    keep_fork_server()
     with counting("Rendered", tiles + scenes, "images") as advance:
         write_samples(tile_set, tiles, seed, photos, advance)
         write_scenes(scene_set, scenes, seed, advance)

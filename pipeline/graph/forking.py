@@ -21,11 +21,11 @@ def start_fork_server(factory: str, names: Iterable[str] | None = None) -> None:
     names = names or (module.name for module in pkgutil.iter_modules(stages.__path__))
     modules = [f"{stages.__name__}.{name}" for name in names]
     PROCESSES.set_forkserver_preload(["__main__", "pipeline.graph.worker", *modules, factory.partition(":")[0]])
-    os.environ["PYTHONSAFEPATH"] = "1"  # or a models.py in the current folder would be taken for ours
     keep_fork_server()
 
 
 def keep_fork_server() -> None:
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a models.py in the current folder would be taken for ours
     resource_tracker.ensure_running()
     # Ctrl-C and a lost terminal reach the whole process group. Only the supervisor may act on them.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})

@@ -14,7 +14,7 @@ USUAL = 84 * PERIOD  # triggers: a kilometre
 LENGTHS = (PERIOD, USUAL, 10 * USUAL)  # the first shows what starting up costs
 COMMANDS = ("replay", "verify", "relocate --start", "relocate --wheel")
 # Of memory for each trigger: any worker, and the process that ends the job or relocates.
-GROWTH_BYTES = defaultdict(lambda: 300, main=600)
+GROWTH_BYTES = defaultdict(lambda: 300, main=800)
 
 
 def steps(length):

@@ -63,6 +63,14 @@ class CropRecipe(Recipe, frozen=True):
     thinnest_px: Count = 5
     graft_share: Share = 0.2
 
+    def __post_init__(self) -> None:
+        if any(source.unlabelled for source in self.sets) and not self.is_taught:
+            raise ValueError("an unlabelled set needs a tutor to learn it from")
+
+    @property
+    def is_taught(self) -> bool:
+        return False
+
 
 class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
     """`hard_share` of the crops return to where the network has wrongly seen a crack.
@@ -82,6 +90,7 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
     tutors: tuple[dict[str, Any], ...] = msgspec.field(default=(), name="tutor")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.crop_px % (multiple := self.network.tiling(self.crop_px).multiple):
             raise ValueError(f"crop_px must be a multiple of {multiple}")
         if self.stage_one_steps >= self.steps:
@@ -90,6 +99,10 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
             raise ValueError("resnet and tutor are only for a linenet")
         if not all("resnet" in each for each in self.tutors):
             raise ValueError("each tutor needs resnet, which names a folder with a ResNet's weights")
+
+    @property
+    def is_taught(self) -> bool:
+        return bool(self.tutors)
 
     def build(self) -> linenet.LineNet | unet.UNet:
         if self.resnet and isinstance(shape := self.network, LineNetShape):

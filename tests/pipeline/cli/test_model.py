@@ -82,12 +82,12 @@ def test_pretraining_comes_first_unless_there_are_weights_to_start_from(walls, t
 
 
 def test_a_tutor_is_trained_first_and_teaches_from_images_with_no_labels(walls, tmp_path):
-    shutil.copytree(walls / "train" / "images", tmp_path / "bare" / "train" / "images")
+    shutil.copytree(walls / "train", tmp_path / "bare" / "train")
     text = RECIPE.format(steps=100, rate=0.01).replace(
         '{ name = "walls" }', '{ name = "walls", weight = 1e-6 }, { name = "bare", unlabelled = true }'
     )
     (alone := tmp_path / "alone.toml").write_text(text + SMALL)
-    tutor = '[[tutor]]\nsteps = 60\nbatch = 4\nresnet = { weights = "resnet" }\nset = [{ name = "walls" }]\n'
+    tutor = '[[tutor]]\nsteps = 60\nbatch = 4\nresnet = { weights = "resnet" }\n'
     (taught := tmp_path / "taught.toml").write_text(text + SMALL + tutor)
     data = ("--data", walls, "--data", tmp_path)
     arguments = ("model", "train", taught, *data, "--out", tmp_path / "taught")
@@ -97,9 +97,8 @@ def test_a_tutor_is_trained_first_and_teaches_from_images_with_no_labels(walls, 
     assert "is of another network" in refusal(*arguments)
     save_file(Tutor([16], [0], [], 18).resnet.state_dict() | {"conv1.weight": torch.randn(64, 3, 7, 7) / 12}, weights)
     here(*arguments)
-    here("model", "train", alone, *data, "--out", tmp_path / "alone")
     assert line_f1(walls, tmp_path / "taught", tmp_path / "scores") > 0.8
-    assert line_f1(walls, tmp_path / "alone", tmp_path / "scores") < 0.2
+    assert "needs a tutor" in refusal("model", "train", alone, *data, "--out", tmp_path / "alone")
 
 
 def test_a_judge_is_trained_and_works_only_in_a_preset(walls, tmp_path):
