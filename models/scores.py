@@ -29,7 +29,7 @@ class Counts(msgspec.Struct, frozen=True):
     true_area: int = 0
     shared_area: int = 0
 
-    def __add__(self, other: "Counts") -> "Counts":
+    def __add__(self, other: Counts) -> Counts:
         mine, theirs = msgspec.structs.astuple(self), msgspec.structs.astuple(other)
         return Counts(*(a + b for a, b in zip(mine, theirs, strict=True)))
 

@@ -60,7 +60,7 @@ class Job:
         self._earlier: Earlier | None = None
         self._resumes = False
 
-    def __enter__(self) -> "Job":
+    def __enter__(self) -> Job:
         plan, config = self.plan, self._manifest.config
         start_fork_server(plan.devices.factory, [node.name for node in plan.nodes])
         collect_seldom()

@@ -27,7 +27,7 @@ class Method(msgspec.Struct, frozen=True):
     backend: Literal["auto", "cpu", "tensorrt"]
 
     @classmethod
-    def of(cls, settings: AnalysisSettings) -> "Method":
+    def of(cls, settings: AnalysisSettings) -> Method:
         preset = load_preset(settings.model)
         is_shipped = settings.model in (*preset_names(), *shipped_names())
         model = os.fsencode(settings.model if is_shipped else Path(settings.model).absolute())
@@ -38,7 +38,7 @@ class Method(msgspec.Struct, frozen=True):
         """The same for the same method, wherever the model has moved to."""
         return digest((self.release, self.model_digest, self.backend))
 
-    def here(self) -> "Method":
+    def here(self) -> Method:
         """With the backend that `auto` stands for on this machine."""
         return msgspec.structs.replace(self, backend="tensorrt" if tries_gpu(self.backend) else "cpu")
 

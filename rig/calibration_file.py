@@ -48,7 +48,7 @@ def update_calibration(path: Path, measured: Calibration) -> None:
     partial.replace(path)
 
 
-def calibrated(config: "RigConfig", path: Path) -> "RigConfig":
+def calibrated(config: RigConfig, path: Path) -> RigConfig:
     calibration, table = read_calibration(path), msgspec.to_builtins(config)
     names = [camera.name for camera in config.cameras]
     if unknown := [name for name in calibration.cameras if name not in names]:

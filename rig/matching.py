@@ -61,7 +61,7 @@ class Matcher(msgspec.Struct):
     ended: bool = False
 
     @classmethod
-    def for_cameras(cls, count: int, first: int = 0) -> "Matcher":
+    def for_cameras(cls, count: int, first: int = 0) -> Matcher:
         """`first` is the number of the first trigger, at which the cameras' counters are 0."""
         return cls([_Track(next_number=first, offset=first) for _ in range(count)], triggers=first)
 

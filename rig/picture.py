@@ -32,7 +32,7 @@ class Quality(msgspec.Struct, frozen=True):
     saturated_share: float
     zones: tuple[float, ...]
 
-    def flaw(self, usual: "Quality | None") -> str | None:
+    def flaw(self, usual: Quality | None) -> str | None:
         """What is wrong with the picture, given what this camera usually sees."""
         if self.brightness < max(_BLACK, _DIM_SHARE * usual.brightness if usual else 0):
             return DARK

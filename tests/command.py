@@ -65,7 +65,7 @@ def descendants(pid):
         children = [int(c) for path in Path(f"/proc/{pid}/task").glob("*/children") for c in path.read_text().split()]
         for child in children:
             found |= {child: Path(f"/proc/{child}/cmdline").read_text().strip("\0 ")} | descendants(child)
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         pass
     return found
 

@@ -1,6 +1,7 @@
 """A crack on concrete, drawn by other means than the simulator's."""
 
 import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -23,7 +24,7 @@ def cracked(height, width, seed=0):
 
 
 def length_px(crack):
-    return sum(sum(map(math.dist, path, path[1:])) for path in crack.paths)
+    return sum(math.dist(*step) for path in crack.paths for step in pairwise(path))
 
 
 def write_walls(folder, train, val):

@@ -34,7 +34,7 @@ class Estimate(msgspec.Struct, frozen=True):
     def vector(self) -> Points:
         return np.concatenate([self.poses.ravel(), self.stops.ravel(), [self.wheel_scale, self.first_joint_m]])
 
-    def moved(self, change: Points) -> "Estimate":
+    def moved(self, change: Points) -> Estimate:
         vector = self.vector() + change
         poses, stops, rest = np.split(vector, [self.poses.size, -2])
         return Estimate(poses.reshape(self.poses.shape), stops.reshape(self.stops.shape), *rest.tolist())

@@ -29,7 +29,7 @@ class Thing:
         return self.left, self.top, self.left + self.pixels.shape[1], self.top + self.pixels.shape[0]
 
     @staticmethod
-    def within(kind: Kind, mask: Grey) -> "Thing | None":
+    def within(kind: Kind, mask: Grey) -> Thing | None:
         left, top, width, height = cv2.boundingRect(mask)
         return Thing(kind, left, top, mask[top : top + height, left : left + width].copy()) if width else None
 

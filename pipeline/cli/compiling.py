@@ -77,7 +77,7 @@ def _is_judge(choice: str) -> bool:
     return is_model and load_model(choice).manifest.output == "verdicts"
 
 
-def _show(compiled: "Compiled") -> None:
+def _show(compiled: Compiled) -> None:
     state = "already built" if compiled.was_kept else "built"
     click.echo(f"{compiled.name:<29} {compiled.precision:<11} {compiled.size_bytes / 1e6:6.1f} MB  {state}")
 

@@ -102,7 +102,7 @@ def compare(old: Path, new: Path, out: Path, runs: tuple[Path, ...], shift: floa
     click.echo(f"The changes are in {out / 'changes.xlsx'}.")
 
 
-def _dossiers(folders: tuple[Path, Path], runs: tuple[Path, ...]) -> list["Dossier"]:
+def _dossiers(folders: tuple[Path, Path], runs: tuple[Path, ...]) -> list[Dossier]:
     """Each result takes whichever of `runs` is its own, and remembers it."""
     from calibration.errors import InputError
     from pipeline.handover.dossier import Dossier

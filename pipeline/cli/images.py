@@ -43,7 +43,7 @@ def detect(
     blur_px: float | None,
     grades: Path | None,
     model: str | None,
-    backend: "Backend | None",
+    backend: Backend | None,
 ) -> int:
     """Find cracks in images, or in folders of them."""
     from calibration.gauge import Gauge

@@ -67,7 +67,7 @@ def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None
     click.echo(f"The model is in {out}. Use it with --model {out.absolute()}.")
 
 
-def _follow(job: "TrainingJob") -> None:
+def _follow(job: TrainingJob) -> None:
     from models.datasets.sets import ONE_PHOTOGRAPH
     from pipeline.cli.progress import duration, showing
 
@@ -104,7 +104,7 @@ def _follow(job: "TrainingJob") -> None:
     help="Gets scores.json, and a sheet of each set's worst cases.",
 )
 @options.analysis
-def evaluate(data: Path, split: str, out: Path, model: str | None, backend: "Backend | None") -> None:
+def evaluate(data: Path, split: str, out: Path, model: str | None, backend: Backend | None) -> None:
     """Score a preset or a model.
 
     DATA is a labelled set, or a folder of them.
@@ -212,8 +212,8 @@ def _need_train_extra() -> None:
     reuse_large_buffers()
 
 
-def _table(scores: "Scores") -> str:
+def _table(scores: Scores) -> str:
     columns = list(dict.fromkeys(name for each in sorted(scores.values(), key=len, reverse=True) for name in each))
     rows = [["", *columns], *([name, *(str(each.get(c, "")) for c in columns)] for name, each in scores.items())]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)

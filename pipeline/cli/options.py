@@ -82,7 +82,7 @@ def overridden[T](settings: T, **options: object) -> T:
     return replace(settings, **{key: value for key, value in options.items() if value is not None})  # type: ignore[type-var]
 
 
-def rig_config(path: Path | None, **recording: object) -> "RigConfig":
+def rig_config(path: Path | None, **recording: object) -> RigConfig:
     from rig.config import load_config
 
     loaded = load_config(path)

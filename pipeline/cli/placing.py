@@ -30,7 +30,7 @@ def options(command: Command) -> Command:
     return click.option("--start", required=True, metavar="CHAINAGE", help=text)(command)
 
 
-def manifest(rig: "RigConfig", placing: dict[str, Any]) -> "Manifest":
+def manifest(rig: RigConfig, placing: dict[str, Any]) -> Manifest:
     """`placing` holds the values of those options."""
     from calibration.chainage import read_chainage
     from calibration.line import load_line
@@ -41,7 +41,7 @@ def manifest(rig: "RigConfig", placing: dict[str, Any]) -> "Manifest":
     return described(Manifest(rig, "vehicle", start, placing["direction"]), placing)
 
 
-def echo(manifest: "Manifest") -> str:
+def echo(manifest: Manifest) -> str:
     """What was understood, so that the crew can catch a wrong start or direction."""
     written, metres, rings = manifest.start.notation.write, manifest.start.metres, manifest.rings
     ahead = written(metres + manifest.sign * 100)

@@ -99,7 +99,7 @@ def _local_workers(backend: str) -> int:
     return min([cores(), *on_gpu])
 
 
-def _status(batch: "Batch", runs: int, threads: int | None) -> str:
+def _status(batch: Batch, runs: int, threads: int | None) -> str:
     parts = [f"{batch.ended} of {runs} runs"]
     for rework in batch.open[:3]:
         merging = ", merging" if rework.frames_done == rework.frames else ""
@@ -109,7 +109,7 @@ def _status(batch: "Batch", runs: int, threads: int | None) -> str:
     return " | ".join(parts)
 
 
-def _report(ended: "Ended") -> Exception | None:
+def _report(ended: Ended) -> Exception | None:
     """Says how a run went, and gives its failure."""
     from pipeline.cli.wording import damage_warning
     from pipeline.errors import JobError, describe

@@ -39,7 +39,7 @@ def settings() -> dict[str, Any]:
     return found
 
 
-def announce() -> "Address":
+def announce() -> Address:
     """Opens the port, once, and prints its links."""
     from pipeline.console.address import Address
 
@@ -53,7 +53,7 @@ def announce() -> "Address":
     return address
 
 
-def show(subject: "Subject") -> None:
+def show(subject: Subject) -> None:
     """The console shows this from now on, until the command ends."""
     from pipeline.console.host import Host
 

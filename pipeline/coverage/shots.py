@@ -115,7 +115,7 @@ def _nominal(survey: Survey, camera: int) -> Frame:
     return Frame(camera, Trigger(-1, 0, 0), cameras[camera].width, cameras[camera].height, shift_m=(0, beside_m))
 
 
-def _lay(boxes: "array[float]", fate_of: "array[int]", box: tuple[float, float, float, float], fate: int) -> None:
+def _lay(boxes: array[float], fate_of: array[int], box: tuple[float, float, float, float], fate: int) -> None:
     start, end, left, right = box
     alike = bool(fate_of) and (fate_of[-1], boxes[-2], boxes[-1]) == (fate, left, right)
     if alike and start <= boxes[-3] and end >= boxes[-4]:

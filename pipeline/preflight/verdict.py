@@ -88,7 +88,7 @@ def measured_rates(config: Path) -> list[RateLimit]:
     try:
         if log.stat().st_mtime >= config.stat().st_mtime:
             return msgspec.json.decode(log.read_bytes().splitlines()[-1], type=Verdict).recording_rates
-    except (OSError, IndexError, msgspec.DecodeError):
+    except OSError, IndexError, msgspec.DecodeError:
         pass  # A run needs no preflight: it also watches how far recording lags.
     return []
 

@@ -25,7 +25,7 @@ class Analysis(Result):
     """Its facts `method` and `backends` say what made the observations that it holds."""
 
     @classmethod
-    def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> "Analysis":
+    def for_run(cls, folder: Path, run: Path, manifest: Manifest) -> Analysis:
         """Makes the result, or opens an earlier analysis of the same run."""
         if folder.resolve().is_relative_to(run.resolve()):
             raise InputError(f"{folder} is inside the run, which analysis never writes to. Choose another --out.")

@@ -33,12 +33,12 @@ class Shape(msgspec.Struct, frozen=True, gc=False):
     high: complex
 
     @staticmethod
-    def between(start: complex, end: complex) -> "Shape":
+    def between(start: complex, end: complex) -> Shape:
         step = end - start
         low = complex(min(start.real, end.real), min(start.imag, end.imag))
         return Shape(abs(step), start + step / 2, abs(step) * step * step / 12, low, start + end - low)
 
-    def moved(self, by: complex) -> "Shape":
+    def moved(self, by: complex) -> Shape:
         return Shape(self.length_m, self.centre + by, self.moment, self.low + by, self.high + by)
 
 

@@ -123,7 +123,7 @@ class Entry(msgspec.Struct, frozen=True, array_like=True):
     stored: str
 
     @staticmethod
-    def of(defect: Defect, is_fresh: bool) -> "Entry":
+    def of(defect: Defect, is_fresh: bool) -> Entry:
         return Entry(
             Defect(defect.row, [[defect.middle]] if defect.lines else []),
             is_fresh,

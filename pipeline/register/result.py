@@ -40,7 +40,7 @@ class Result:
         )
 
     @classmethod
-    def open(cls, folder: Path, run: Path | None = None) -> "Result":
+    def open(cls, folder: Path, run: Path | None = None) -> Result:
         """An existing result, even one that is being written. `run` says where its run has moved to, and is kept."""
         if not (folder / FILE).exists():
             hint = f"Give {folder / 'result'}" if (folder / "result" / FILE).exists() else "Give the folder of a result"

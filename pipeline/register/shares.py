@@ -47,6 +47,7 @@ def shares(patch: Patch) -> list[Share]:
             np.bincount(patch.line_owners, patch.traced.lengths, count).tolist(),
             _lines(patch),
             readings,
+            strict=True,
         )
     )
 
@@ -67,7 +68,7 @@ def _shapes(patch: Patch, steps: Indices, steps_m: Values) -> list[Shape]:
         for pick in (np.minimum, np.maximum)
     )
     columns = lengths_m, centres + patch.low, sums[2] - centres * sums[1], low, high
-    return list(map(Shape, *(column.tolist() for column in columns)))
+    return list(map(Shape, *(column.tolist() for column in columns), strict=True))
 
 
 def _lines(patch: Patch) -> list[list[Line]]:

@@ -65,5 +65,5 @@ def _holder(folder: Path) -> str | None:
     try:
         with closing(results.Result(folder)) as result:
             return result.fact("run_id")
-    except (sqlite3.DatabaseError, InputError, ModelInputError):
+    except sqlite3.DatabaseError, InputError, ModelInputError:
         return None  # opening it as a result names the fault

@@ -37,7 +37,7 @@ class Shelf:
         """None unless it is there and whole."""
         try:
             return msgspec.msgpack.decode(zstandard.decompress(self._path(name).read_bytes()), type=Answer)
-        except (FileNotFoundError, zstandard.ZstdError):
+        except FileNotFoundError, zstandard.ZstdError:
             return None
 
     def keep_only(self, names: Collection[str]) -> None:

@@ -94,5 +94,7 @@ def _observe(run: Run, order: Order, analyser: Analyser, frame_bytes: int) -> li
             if image is not None:
                 images[envelope.record] = image
         if images:
-            observations += map(observer.observe, images, images.values(), analyser.analyse(list(images.values())))
+            observations += map(
+                observer.observe, images, images.values(), analyser.analyse(list(images.values())), strict=True
+            )
     return observations

@@ -32,7 +32,7 @@ class Sightings(msgspec.Struct, frozen=True):
         """From each to the next, with the vehicle at those places."""
         return np.diff(places_m[self.triggers] + self.ahead_m)
 
-    def in_step(self, places_m: Points, rhythm: "Rhythm") -> "Sightings":
+    def in_step(self, places_m: Points, rhythm: Rhythm) -> Sightings:
         """Without any that is out of step with two neighbours that are in step, as a cable over the crown is."""
         gaps_m, slack_m = self.gaps_m(places_m), max(rhythm.slack_m, _STRAY * rhythm.pitch_m)
         out, across = (np.abs(rhythm.misses_m(each)) > slack_m for each in (gaps_m, gaps_m[:-1] + gaps_m[1:]))

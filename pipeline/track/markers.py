@@ -33,7 +33,7 @@ class Passing(msgspec.Struct, frozen=True):
     error_m: float
     rolled: bool = True
 
-    def is_at(self, other: "Passing") -> bool:
+    def is_at(self, other: Passing) -> bool:
         return self.trigger == other.trigger and abs(self.beyond_m - other.beyond_m) <= _SAME_PLACE_M
 
 

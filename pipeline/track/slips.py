@@ -41,7 +41,7 @@ class Slip(msgspec.Struct, frozen=True):
     silent: bool  # on some step the vehicle moved, and the wheel counted nothing
     gap: Break | None = None
 
-    def meets(self, other: "Slip") -> bool:
+    def meets(self, other: Slip) -> bool:
         return self.first <= other.last and other.first <= self.last
 
 

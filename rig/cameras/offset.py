@@ -16,10 +16,10 @@ class Span(msgspec.Struct, frozen=True):
     earliest_ns: int
     latest_ns: int
 
-    def overlaps(self, other: "Span") -> bool:
+    def overlaps(self, other: Span) -> bool:
         return self.earliest_ns <= other.latest_ns and other.earliest_ns <= self.latest_ns
 
-    def joined(self, other: "Span") -> "Span":
+    def joined(self, other: Span) -> Span:
         return Span(min(self.earliest_ns, other.earliest_ns), max(self.latest_ns, other.latest_ns))
 
 

@@ -104,7 +104,11 @@ class Triggers(Sequence[Trigger]):
         return len(self._known)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and len(self) == len(other) and all(map(Trigger.__eq__, self, other))
+        return (
+            isinstance(other, Sequence)
+            and len(self) == len(other)
+            and all(map(Trigger.__eq__, self, other, strict=True))
+        )
 
     @overload
     def __getitem__(self, at: int) -> Trigger: ...
@@ -120,7 +124,7 @@ class Triggers(Sequence[Trigger]):
         number = range(len(self))[at]
         return Trigger(number, *self._filled()[number * _FIELDS : (number + 1) * _FIELDS])
 
-    def _filled(self) -> "array[int]":
+    def _filled(self) -> array[int]:
         if not self._is_filled:
             number = 0
             while (number := self._known.find(0, number + 1)) > 0:

@@ -32,7 +32,7 @@ class Leg(msgspec.Struct, frozen=True):
     chainage: str = ""
 
     @classmethod
-    def after(cls, run: Run, start: Chainage) -> "Leg":
+    def after(cls, run: Run, start: Chainage) -> Leg:
         manifest, triggers = run.manifest, run.triggers()
         count = manifest.config.wheel.counts(manifest.sign * (start.metres - manifest.start.metres))
         times_ns = (note.time_ns for note in run.log.notes if isinstance(note, _Timed))

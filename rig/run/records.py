@@ -84,7 +84,7 @@ def unseal(data: bytes, at: int) -> Envelope | None:
         return None
     try:
         return Envelope(_DECODER.decode(header), at + length, *_SIZES.unpack_from(data)[2:])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return None
 
 

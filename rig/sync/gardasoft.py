@@ -29,7 +29,7 @@ class FlashPulse(msgspec.Struct, frozen=True):
     def __str__(self) -> str:
         return f"{self.width_us:g} µs at {self.brightness_percent:g}% after {self.delay_us:g} µs"
 
-    def matches(self, other: "FlashPulse") -> bool:
+    def matches(self, other: FlashPulse) -> bool:
         pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
         return all(math.isclose(own, theirs, abs_tol=0.51) for own, theirs in pairs)
 

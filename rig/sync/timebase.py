@@ -18,7 +18,7 @@ class Moment(msgspec.Struct, frozen=True):
     slack_ns: int = 0
 
     @classmethod
-    def between(cls, earliest_ns: int, latest_ns: int) -> "Moment":
+    def between(cls, earliest_ns: int, latest_ns: int) -> Moment:
         return cls((earliest_ns + latest_ns) // 2, (latest_ns - earliest_ns + 1) // 2)
 
 

@@ -21,7 +21,7 @@ class Fix(msgspec.Struct, frozen=True):
     moment: Moment
 
     @classmethod
-    def of(cls, trigger: Trigger) -> "Fix":
+    def of(cls, trigger: Trigger) -> Fix:
         return cls(trigger.count, trigger.count_slack, Moment(trigger.time_ns, trigger.slack_ns))
 
     def as_trigger(self, number: int) -> Trigger:

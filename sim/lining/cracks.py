@@ -25,7 +25,7 @@ class Crack:
     widths_mm: list[Values]
     darkness: list[Values]
 
-    def moved(self, by: Points) -> "Crack":
+    def moved(self, by: Points) -> Crack:
         return replace(self, paths=[path + by for path in self.paths])
 
     def strokes(self) -> list[Stroke]:

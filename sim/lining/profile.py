@@ -28,10 +28,10 @@ class Profile:
     knots: tuple[Knot, ...]
 
     @staticmethod
-    def of(*knots: tuple[float, float] | tuple[float, float, float]) -> "Profile":
+    def of(*knots: tuple[float, float] | tuple[float, float, float]) -> Profile:
         return Profile(tuple(Knot(*knot) for knot in knots))
 
-    def solid(self) -> "Profile":
+    def solid(self) -> Profile:
         """The same shading, but nothing that was painted before shows through the inside."""
         return Profile(
             tuple(Knot(at, 0, keep + add) if at < 0 else Knot(at, keep, add) for at, keep, add in self.knots)

@@ -20,7 +20,7 @@ class Region:
     circumference_m: float
 
     @staticmethod
-    def around(points: Points, circumference_m: float, margin_m: float = 0.0) -> "Region":
+    def around(points: Points, circumference_m: float, margin_m: float = 0.0) -> Region:
         along, round_m = points[..., 0], points[..., 1]
         back, front, left, right = map(float, (along.min(), along.max(), round_m.min(), round_m.max()))
         half_along_m, half_round_m = (front - back) / 2 + margin_m, (right - left) / 2 + margin_m
@@ -40,7 +40,7 @@ class Region:
             and abs(self.unwrap(round_m) - self.round_m) <= half_round_m + self.half_round_m
         )
 
-    def overlaps(self, other: "Region") -> bool:
+    def overlaps(self, other: Region) -> bool:
         return self.touches(other.along_m, other.round_m, other.half_along_m, other.half_round_m)
 
     def steps(self, step_m: float, reach_m: float) -> range:

@@ -23,7 +23,7 @@ class Scene:
     threads: Ribbon = field(default_factory=lambda: Ribbon.of([]))
 
     @staticmethod
-    def gather(scenes: Sequence["Scene"], region: Region) -> "Scene":
+    def gather(scenes: Sequence[Scene], region: Region) -> Scene:
         """What the scenes have in `region`, later ones on top."""
         return Scene(
             [mark for scene in scenes for mark in scene.stains if mark.touches(region)],

@@ -57,7 +57,7 @@ class Mould:
     dimple_pitch_m: float
 
     @staticmethod
-    def choose(rng: Generator) -> "Mould":
+    def choose(rng: Generator) -> Mould:
         half_width_m, floor = rng.uniform(0.042, 0.062), rng.uniform(0.5, 0.8)
         wall, lip, steel = floor * rng.uniform(0.5, 0.8), rng.uniform(0.9, 1.2), rng.uniform(0.25, 0.8)
         nosed = rng.random() < 0.65

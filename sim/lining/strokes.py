@@ -46,7 +46,7 @@ class Ribbon:
     size_m: Values
 
     @staticmethod
-    def of(strokes: Sequence[Stroke]) -> "Ribbon":
+    def of(strokes: Sequence[Stroke]) -> Ribbon:
         if not strokes:
             return Ribbon(np.empty((0, 4, 2)), np.empty(0), np.empty(0))
         points = np.concatenate([stroke.points for stroke in strokes])
@@ -69,7 +69,7 @@ class Ribbon:
         mean_darkness = (darkness[start] + darkness[start + 1]) / 2
         return Ribbon(corners.view(np.float64).reshape(-1, 4, 2), mean_darkness, size_m)
 
-    def within(self, region: Region) -> "Ribbon":
+    def within(self, region: Region) -> Ribbon:
         """The part that can reach `region`, moved to the same turn of the ring."""
         along, round_m = self.corners[:, 0].T
         turns_m = region.turns_m(round_m)
@@ -82,7 +82,7 @@ class Ribbon:
         return Ribbon(corners, self.darkness[near], self.size_m[near])
 
     @staticmethod
-    def join(ribbons: Sequence["Ribbon"]) -> "Ribbon":
+    def join(ribbons: Sequence[Ribbon]) -> Ribbon:
         parts = [Ribbon.of([]), *ribbons]
         return Ribbon(
             np.concatenate([part.corners for part in parts]),

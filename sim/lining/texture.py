@@ -75,7 +75,7 @@ class Layer:
     @staticmethod
     def lay(
         rng: Generator, table: Table, texel_m: float, stretch: float, strength: float, circumference_m: float
-    ) -> "Layer":
+    ) -> Layer:
         """`stretch` draws the pattern out round the ring. It lies askew so that its repeats don't line up."""
         angle = rng.uniform(0.3, 1.2)
         cos, sin = math.cos(angle), math.sin(angle)
@@ -113,7 +113,7 @@ class Concrete:
     streaks: Layer
 
     @staticmethod
-    def choose(rng: Generator, circumference_m: float, roughness: float = 1.0) -> "Concrete":
+    def choose(rng: Generator, circumference_m: float, roughness: float = 1.0) -> Concrete:
         def lay(table: Table, texel_mm: float, stretch: float, low: float, high: float) -> Layer:
             texel_m = texel_mm / 1000 * rng.uniform(1, 1.4)
             return Layer.lay(rng, table, texel_m, stretch, log_uniform(rng, low, high), circumference_m)

@@ -50,7 +50,7 @@ class Exposure:
     jpeg_quality: int | None
 
     @staticmethod
-    def choose(rng: Generator) -> "Exposure":
+    def choose(rng: Generator) -> Exposure:
         return Exposure(
             grey_level=rng.uniform(95, 165) if rng.random() < 0.6 else rng.uniform(45, 205),
             contrast=1.0 if rng.random() < 0.5 else log_uniform(rng, 0.6, 1.4),

@@ -73,7 +73,7 @@ class FrameEngine:
         marks = self._marks(lane) if COUNT in self._outputs else [None] * frames
         if CELLS not in self._outputs:
             return [Reading(each, None, 0) for each in marks]
-        return list(map(Reading, marks, lane.output(CELLS).copy(), lane.output(LEVEL).tolist()))
+        return list(map(Reading, marks, lane.output(CELLS).copy(), lane.output(LEVEL).tolist(), strict=True))
 
     def _marks(self, lane: Lane) -> Sequence[Marks | None]:
         counts, places, best = (lane.output(name) for name in (COUNT, PLACES, BEST))

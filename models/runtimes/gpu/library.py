@@ -86,12 +86,12 @@ class Execution:
 
 
 @functools.cache
-def _logger() -> "trt.Logger":
+def _logger() -> trt.Logger:
     """TensorRT keeps the first one that it is given for as long as the process lives."""
     return trt.Logger(trt.ILogger.Severity.ERROR)
 
 
-def _dims(shape: Shape) -> "trt.Dims":
+def _dims(shape: Shape) -> trt.Dims:
     return trt.Dims(list(shape))
 
 

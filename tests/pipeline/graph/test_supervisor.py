@@ -135,7 +135,7 @@ def test_killing_the_supervisor_leaves_no_process_and_every_frame_so_far(small_r
     def alive(pid):
         try:
             return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
-        except (FileNotFoundError, ProcessLookupError):
+        except FileNotFoundError, ProcessLookupError:
             return False
 
     wait_for(lambda: not any(map(alive, family)))
