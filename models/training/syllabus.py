@@ -1,17 +1,30 @@
 """The training jobs that one recipe calls for, in order: any pretraining, any tutors, and then the model itself."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from models.errors import ModelInputError
 from models.reading import require_inside
 from models.settings import read_settings
 from models.training.courses import load_recipe
 from models.training.cracks.recipe import CrackRecipe
-from models.training.job import RECIPE, WRITTEN, TrainingJob, is_resumed, resnet_path, set_folders
+from models.training.job import (
+    RECIPE,
+    WEIGHTS,
+    WRITTEN,
+    TrainingJob,
+    is_resumed,
+    resnet_path,
+    set_folders,
+    trained_network,
+)
 from models.training.recipe import Recipe
+
+_NOT_INHERITED = ("pretraining", "tutor", "self_taught")
 
 
 def jobs(recipe_path: Path, data: Sequence[Path], out: Path, start: Path | None) -> Iterator[TrainingJob]:
@@ -27,13 +40,28 @@ def jobs(recipe_path: Path, data: Sequence[Path], out: Path, start: Path | None)
         yield from jobs(_part(recipe_path, recipe.pretraining, start, data), data, start, None)
     for path in tutor_recipes:
         yield TrainingJob(path, data, path.parent, start)
-    yield TrainingJob(recipe_path, data, out, start, list(tutors))
+    teachers = list(tutors)
+    if isinstance(recipe, CrackRecipe) and recipe.self_taught:
+        teachers.append(out / "start")
+        if not is_begun:
+            _keep_start(recipe_path, start, out / "start")
+    yield TrainingJob(recipe_path, data, out, start, teachers)
+
+
+def _keep_start(recipe_path: Path, start: Path | None, folder: Path) -> None:
+    """So that a resumed course has the same teacher."""
+    if start is None:
+        raise ModelInputError(f"{recipe_path}: self_taught needs weights to start from. Give --from, or pretraining.")
+    trained_network(start)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (RECIPE, WEIGHTS):
+        shutil.copyfile(start / name, folder / name)
 
 
 def _part(recipe_path: Path, changes: dict[str, Any], folder: Path, data: Sequence[Path]) -> Path:
     """Writes the changed recipe there."""
-    kept = {key: each for key, each in read_settings(recipe_path, dict).items() if key not in ("pretraining", "tutor")}
-    if kept["task"] == "cracks":  # only tutors can teach those
+    kept = {key: each for key, each in read_settings(recipe_path, dict).items() if key not in _NOT_INHERITED}
+    if kept["task"] == "cracks":  # only a teacher can say what is in those
         kept["set"] = [source for source in kept["set"] if not source.get("unlabelled")]
     folder.mkdir(parents=True, exist_ok=True)
     (draft := folder / f".{RECIPE}").write_bytes(msgspec.toml.encode(kept | changes))

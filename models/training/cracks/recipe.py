@@ -65,7 +65,7 @@ class CropRecipe(Recipe, frozen=True):
 
     def __post_init__(self) -> None:
         if any(source.unlabelled for source in self.sets) and not self.is_taught:
-            raise ValueError("an unlabelled set needs a tutor to learn it from")
+            raise ValueError("an unlabelled set needs a tutor or self_taught")
 
     @property
     def is_taught(self) -> bool:
@@ -79,7 +79,7 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
     and the places are mined once, after them.
 
     With `resnet`, the LineNet is a Tutor. Each of `tutors` is what differs in the course of one, which starts from
-    the same weights and then teaches this network.
+    the same weights and then teaches this network. If it is `self_taught`, those weights teach it too.
     """
 
     network: LineNetShape | UNetShape | DtaUnetShape = LineNetShape()
@@ -88,6 +88,7 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
     decision: Decision = Decision()
     resnet: ResNet | None = None
     tutors: tuple[dict[str, Any], ...] = msgspec.field(default=(), name="tutor")
+    self_taught: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -95,14 +96,14 @@ class CrackRecipe(CropRecipe, frozen=True, tag="cracks"):
             raise ValueError(f"crop_px must be a multiple of {multiple}")
         if self.stage_one_steps >= self.steps:
             raise ValueError("steps counts both stages, so it must exceed stage_one_steps")
-        if (self.resnet or self.tutors) and not isinstance(self.network, LineNetShape):
-            raise ValueError("resnet and tutor are only for a linenet")
+        if (self.resnet or self.is_taught) and not isinstance(self.network, LineNetShape):
+            raise ValueError("resnet, tutor and self_taught are only for a linenet")
         if not all("resnet" in each for each in self.tutors):
             raise ValueError("each tutor needs resnet, which names a folder with a ResNet's weights")
 
     @property
     def is_taught(self) -> bool:
-        return bool(self.tutors)
+        return bool(self.tutors) or self.self_taught
 
     def build(self) -> linenet.LineNet | unet.UNet:
         if self.resnet and isinstance(shape := self.network, LineNetShape):

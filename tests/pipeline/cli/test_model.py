@@ -10,9 +10,10 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.torch import save_file
 
-from models.manifest import load_model
+from models.manifest import load_model, model_folder
 from models.networks.tutor import Tutor
 from models.training.job import TrainingJob
+from models.training.syllabus import jobs
 from tests.command import here, refusal, tunnelrig
 from tests.concrete import write_walls
 
@@ -99,6 +100,26 @@ def test_a_tutor_is_trained_first_and_teaches_from_images_with_no_labels(walls, 
     here(*arguments)
     assert line_f1(walls, tmp_path / "taught", tmp_path / "scores") > 0.8
     assert "needs a tutor" in refusal("model", "train", alone, *data, "--out", tmp_path / "alone")
+
+
+def test_a_self_taught_model_needs_a_start_and_keeps_it_as_its_teacher_when_resumed(walls, tmp_path):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    text = RECIPE.format(steps=4, rate=0.001).replace("checkpoint_steps = 100", "checkpoint_steps = 2")
+    (path := tmp_path / "recipe.toml").write_text(text + "self_taught = true\n")
+    arguments = ("model", "train", path, "--data", walls, "--out", tmp_path / "mine")
+    assert "self_taught needs weights to start from" in refusal(*arguments)
+    with pytest.raises(KeyboardInterrupt):
+        next(jobs(path, [walls], tmp_path / "mine", model_folder("linenet"))).run(interrupt)
+    here(*arguments)
+    path.write_text(text)
+    here("model", "train", path, "--data", walls, "--from", "linenet", "--out", tmp_path / "untaught")
+    kept, shipped = (each / "weights.safetensors" for each in (tmp_path / "mine" / "start", model_folder("linenet")))
+    assert kept.read_bytes() == shipped.read_bytes()
+    taught, untaught = ((tmp_path / name / "progress.jsonl").read_text().splitlines() for name in ("mine", "untaught"))
+    assert len(taught) == 2
+    assert json.loads(taught[0])["loss"] > json.loads(untaught[0])["loss"]
 
 
 def test_a_judge_is_trained_and_works_only_in_a_preset(walls, tmp_path):
