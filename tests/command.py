@@ -70,6 +70,13 @@ def descendants(pid):
     return found
 
 
+def is_alive(pid):
+    try:
+        return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
+    except FileNotFoundError, ProcessLookupError:
+        return False
+
+
 def worker(process, title):
     return wait_for(lambda: next((p for p, t in descendants(process.pid).items() if t == f"tunnelrig {title}"), None))
 

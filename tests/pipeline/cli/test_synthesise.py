@@ -1,10 +1,9 @@
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from tests.command import descendants, start, tunnelrig, wait_for
+from tests.command import descendants, is_alive, start, tunnelrig, wait_for
 
 
 def test_the_sets_are_written_whatever_modules_are_in_the_current_folder(tmp_path):
@@ -23,10 +22,3 @@ def test_no_painter_outlives_the_command(tmp_path, send, number):
         assert "Traceback" not in process.communicate(timeout=60)[0]
     assert len(helpers) > 2
     wait_for(lambda: not any(is_alive(pid) for pid in helpers))
-
-
-def is_alive(pid):
-    try:
-        return bool(Path(f"/proc/{pid}/cmdline").read_text())
-    except OSError:
-        return False

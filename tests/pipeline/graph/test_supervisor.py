@@ -4,11 +4,10 @@ import os
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
-from tests.command import descendants, rows, start, summary, tunnelrig, wait_for, worker
+from tests.command import descendants, is_alive, rows, start, summary, tunnelrig, wait_for, worker
 from tests.faults import analysed
 
 
@@ -131,14 +130,7 @@ def test_killing_the_supervisor_leaves_no_process_and_every_frame_so_far(small_r
     family = descendants(process.pid)
     process.kill()
     process.communicate(timeout=60)
-
-    def alive(pid):
-        try:
-            return bool(Path(f"/proc/{pid}/cmdline").read_bytes())
-        except FileNotFoundError, ProcessLookupError:
-            return False
-
-    wait_for(lambda: not any(map(alive, family)))
+    wait_for(lambda: not any(map(is_alive, family)))
     assert "cut short" in tunnelrig("verify", tmp_path / "run", status=1).stdout
     assert "is damaged" in tunnelrig("replay", tmp_path / "run", "--out", tmp_path / "again").stderr
     assert summary(tmp_path / "again")["frames_analysed"] >= seen
