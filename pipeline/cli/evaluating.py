@@ -1,6 +1,6 @@
 """Scores a preset on labelled sets: its crack masks or, if it has only boxes, those."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -8,8 +8,9 @@ import click
 import msgspec
 
 from models.analyser import Analyser
-from models.boxes import Box, BoxFinder
+from models.boxes import DEFAULT_THRESHOLD, Box, BoxFinder
 from models.datasets import Example, examples, labelled_sets
+from models.datasets.names import CLASSES, Kind
 from models.images import Grey
 from models.manifest import Model, Scores
 from models.presets import Preset
@@ -51,20 +52,29 @@ def _score_masks(
 def _score_boxes(
     model: Model, backend: Backend, labelled: Sequence[Example], worst: WorstCases, advance: Callable[[], None]
 ) -> dict[str, float]:
-    from models.training.boxes import scores
+    """Scores the classes of which the set has labels, at the model's own thresholds."""
+    from models.training.boxes.albums import Picture, load_album
+    from models.training.boxes.recipe import BoxSource
+    from models.training.boxes.scores import Outcome, summarise, try_out
+
+    names = (example.image.name for example in labelled)
+    thresholds = dict.fromkeys(CLASSES, DEFAULT_THRESHOLD) | model.manifest.class_thresholds
+
+    def on_picture(picture: Picture, outcomes: Mapping[Kind, Outcome]) -> None:
+        found = [
+            Box(kind, confidence, tuple(corners))
+            for kind, each in outcomes.items()
+            for corners, confidence in zip(each.boxes.tolist(), each.confidences, strict=True)
+            if confidence >= thresholds[kind]
+        ]
+        labels = [Box(thing.kind, 1, thing.box_px) for thing in picture.things]
+        errors = sum(each.errors(thresholds[kind]) for kind, each in outcomes.items())
+        worst.add_boxes(next(names), picture.image, labels, found, errors)
+        advance()
 
     with closing(open_runtime(model, backend, 0, _warn)) as runtime:
-        finder = BoxFinder(model.manifest, runtime)
-        for example in labelled:
-            image, things = example.read_things()
-            judged = scores.evaluate(finder, [example])
-            labels = [Box(thing.kind, 1, thing.box_px) for thing in things]
-            missed = round(sum(1 - judged[f"{label.kind}_found"] for label in labels))
-            strays = sum(int(count) for name, count in judged.items() if name.endswith("_strays"))
-            found = [box for box in finder.boxes(image) if f"{box.kind}_strays" in judged]
-            worst.add_boxes(example.image.name, image, labels, found, missed + strays)
-            advance()
-        return scores.evaluate(finder, labelled)
+        album = load_album(BoxSource(""), labelled, None)
+        return summarise(try_out(BoxFinder(model.manifest, runtime), album, on_picture), thresholds)
 
 
 def _warn(text: str) -> None:

@@ -1,7 +1,7 @@
 """How well a detector's boxes match the labels, and the thresholds that serve best."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -12,10 +12,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from models.boxes import DEFAULT_THRESHOLD, BoxFinder, Corners, areas, shared_areas
-from models.datasets import Example
 from models.datasets.names import CLASSES, Kind
-from models.training.boxes.albums import Album, load_album
-from models.training.boxes.recipe import BoxSource
+from models.training.boxes.albums import Album, Picture
 
 LEAST_CONFIDENCE = 0.02
 _THRESHOLDS = np.arange(10, 91, 2) / 100
@@ -42,17 +40,16 @@ class Outcome(msgspec.Struct, frozen=True):
         on_label = shared >= _ON_LABEL_SHARE * np.minimum(areas(self.labels)[:, None], areas(self.boxes))
         return self.confidences[~on_label.any(axis=0)]
 
+    def errors(self, threshold: float) -> int:
+        return int(np.sum(self.found_at() < threshold) + np.sum(self.strays_at() >= threshold))
+
 
 Outcomes = Mapping[Kind, Sequence[Outcome]]
 
 
-def evaluate(finder: BoxFinder, examples: Sequence[Example]) -> dict[str, float]:
-    """Scores the classes of which there are labels, at the model's own thresholds."""
-    album = load_album(BoxSource(""), examples, None)
-    return summarise(try_out(finder, album), finder.manifest.class_thresholds)
-
-
-def try_out(finder: BoxFinder, album: Album) -> Outcomes:
+def try_out(
+    finder: BoxFinder, album: Album, on_picture: Callable[[Picture, Mapping[Kind, Outcome]], None] = lambda *_: None
+) -> Outcomes:
     """Only the classes that the set labels can be judged on it."""
     outcomes: dict[Kind, list[Outcome]] = {kind: [] for kind in CLASSES if kind in album.labelled}
     for picture in album.pictures:
@@ -62,6 +59,7 @@ def try_out(finder: BoxFinder, album: Album) -> Outcomes:
             boxes = [box for box in found if box.kind == kind]
             confidences = np.array([box.confidence for box in boxes])
             each.append(Outcome(labels, _corners([box.box_px for box in boxes]), confidences))
+        on_picture(picture, {kind: each[-1] for kind, each in outcomes.items()})
     return outcomes
 
 

@@ -32,3 +32,9 @@ def test_dearer_strays_raise_the_threshold() -> None:
     tried = [outcome([LEFT, RIGHT], {LEFT: 0.8, ELSEWHERE: 0.6, RIGHT: 0.4})]
     assert best_threshold(tried, stray_cost=0.5) <= 0.4
     assert 0.6 < best_threshold(tried, stray_cost=2) <= 0.8
+
+
+def test_an_images_errors_are_its_missed_labels_and_its_strays() -> None:
+    tried = outcome([LEFT, RIGHT], {LEFT: 0.8, ELSEWHERE: 0.6, RIGHT: 0.4})
+    assert [tried.errors(threshold) for threshold in (0.3, 0.5, 0.7, 0.9)] == [1, 2, 1, 2]
+    assert outcome([], {LEFT: 0.8}).errors(0.5) == 1
