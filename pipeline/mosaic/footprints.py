@@ -2,6 +2,7 @@
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from calibration.tunnel import Points
 from pipeline.coverage.glimpses import Glimpse
@@ -20,20 +21,35 @@ class Footprints:
         self.glimpses: list[Glimpse] = []
         self.boxes: Points = np.empty((0, 2, 2))
         self.turn_m = 0.0 if survey.manifest.mm_per_px else survey.manifest.config.tunnel.circumference_m
+        self._lanes: dict[tuple[bool, int, int, int, float], int] = {}
+        self._lane_of: NDArray[np.intp] = np.empty(0, np.intp)
         self._last_row = 0
         self.catch_up(result)
 
     def catch_up(self, result: Result) -> None:
         """Adds the frames that have been analysed since the last call."""
-        rows = result.database.execute("SELECT rowid, glimpse FROM glimpses WHERE rowid > ?", (self._last_row,))
-        if not (found := rows.fetchall()):
-            return
-        self._last_row = max(found)[0]
+        last_row = result.database.execute("SELECT max(rowid) FROM glimpses").fetchone()[0] or 0
+        query = "SELECT glimpse FROM glimpses WHERE rowid > ? AND rowid <= ?"
         decode = msgspec.msgpack.Decoder(tuple[Frame, Glimpse]).decode
-        frames, glimpses = zip(*[decode(blob) for _, blob in found], strict=True)
+        frames, glimpses = [], []
+        for (blob,) in result.database.execute(query, (self._last_row, last_row)):
+            frame, glimpse = decode(blob)
+            frames.append(frame)
+            glimpses.append(glimpse)
+        if not frames:
+            return
+        self._last_row = last_row
         self.frames += frames
         self.glimpses += glimpses
-        self.boxes = np.concatenate([self.boxes, self._boxes(frames)])
+        lane_of = self._sort_into_lanes(frames, glimpses)
+        self._lane_of = np.concatenate([self._lane_of, lane_of])
+        self.boxes = np.concatenate([self.boxes, self._boxes(frames, lane_of)])
+
+    def lanes(self) -> list[NDArray[np.intp]]:
+        """The indices of frames that differ only in how far along they lie. Lanes of poor frames come first."""
+        count = len(self.boxes)
+        lanes = (np.flatnonzero(self._lane_of[:count] == lane) for _, lane in sorted(self._lanes.copy().items()))
+        return [lane for lane in lanes if len(lane)]
 
     @property
     def bounds(self) -> Points:
@@ -52,18 +68,25 @@ class Footprints:
             found += [(index, np.array([0.0, turns_m])) for index in near[across].tolist()]
         return found
 
-    def _boxes(self, frames: tuple[Frame, ...]) -> Points:
-        """Frames of one camera and size differ only by a shift, so one of them is projected for all."""
+    def _sort_into_lanes(self, frames: list[Frame], glimpses: list[Glimpse]) -> NDArray[np.intp]:
+        keys = (
+            (glimpse.quality.flaw(None) is None, frame.camera, frame.width, frame.height, frame.shift_m[1])
+            for frame, glimpse in zip(frames, glimpses, strict=True)
+        )
+        return np.array([self._lanes.setdefault(key, len(self._lanes)) for key in keys], np.intp)
+
+    def _boxes(self, frames: list[Frame], lane_of: NDArray[np.intp]) -> Points:
+        """One frame of each lane is projected for all."""
         survey = self.survey
         triggers = {frame.trigger.number: frame.trigger for frame in frames}
         metres = {number: survey.metres(trigger) for number, trigger in triggers.items()}
-        origins = np.array([frame.shift_m for frame in frames])
-        origins[:, 0] += [metres[frame.trigger.number] for frame in frames]
-        firsts: dict[tuple[int, int, int], int] = {}
-        alike = [firsts.setdefault((each.camera, each.width, each.height), at) for at, each in enumerate(frames)]
-        offsets = np.empty((len(frames), 2, 2))
-        for at in firsts.values():
-            border = survey.to_lining(frames[at], _BORDER * (frames[at].width, frames[at].height) - 0.5) - origins[at]
-            offsets[at] = border.min(axis=0), border.max(axis=0)
-        boxes: Points = offsets[alike] + origins[:, None]
+        along_m = np.array([metres[frame.trigger.number] + frame.shift_m[0] for frame in frames])
+        _, firsts, alike = np.unique(lane_of, return_index=True, return_inverse=True)
+        offsets = np.empty((len(firsts), 2, 2))
+        for lane, at in enumerate(firsts.tolist()):
+            border = survey.to_lining(frames[at], _BORDER * (frames[at].width, frames[at].height) - 0.5)
+            border[:, 0] -= along_m[at]
+            offsets[lane] = border.min(axis=0), border.max(axis=0)
+        boxes: Points = offsets[alike]
+        boxes[:, :, 0] += along_m[:, None]
         return boxes

@@ -1,7 +1,8 @@
 """The whole run as one coarse picture, made from the thumbnails in the result. No frame is read."""
 
 import math
-from collections import defaultdict
+import threading
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -9,14 +10,12 @@ import numpy as np
 from calibration.tunnel import Points
 from pipeline.mosaic.footprints import Footprints
 from pipeline.mosaic.reducing import averaged, finer, halved, level_for
+from pipeline.mosaic.thumbnails import laid_out, thumbnail_m_per_px
 from rig.devices import Pixels
 
 _MOST_PIXELS = 64e6
-
-
-def thumbnail_m_per_px(footprints: Footprints) -> float:
-    frame = footprints.frames[0]
-    return footprints.survey.view(frame).m_per_px * frame.width / len(footprints.glimpses[0].pixels[0])
+_STRETCHED_ROWS = 12_800
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 class Overview:
@@ -24,22 +23,16 @@ class Overview:
 
     def __init__(self, footprints: Footprints) -> None:
         self.frames = len(footprints.boxes)
-        self._low, high = footprints.bounds
+        self._footprints = footprints
+        self._bounds = self._low, high = footprints.bounds
         self._m_per_px = max(thumbnail_m_per_px(footprints), math.sqrt(np.prod(high - self._low) / _MOST_PIXELS))
-        self._levels = {0: np.zeros(np.ceil((high - self._low) / self._m_per_px).astype(int), np.uint8)}
-        lanes: defaultdict[tuple[bool, int, int, int, float], list[int]] = defaultdict(list)
-        for index, frame, glimpse in zip(range(self.frames), footprints.frames, footprints.glimpses, strict=False):
-            good = glimpse.quality.flaw(None) is None
-            lanes[good, frame.camera, frame.width, frame.height, frame.shift_m[1]].append(index)
-        for lane in sorted(lanes):  # poor frames first, so that a good second pass covers them
-            self._paint(footprints, lanes[lane])
+        self._rows = math.ceil((high[0] - self._low[0]) / self._m_per_px)
+        self._levels: list[Pixels] = []
+        self._lock = threading.Lock()
 
     def whole(self, width: int, height: int) -> Pixels:
         """Stretched to fit."""
-        image = self._levels[0]
-        while len(image) > 4 * width:
-            image = np.asarray(cv2.resize(image, None, fx=1, fy=0.5), np.uint8)
-        fitted = averaged(image, height, min(width, len(image)))
+        fitted = averaged(self._sampled, height, min(width, len(self._sampled)))
         return np.asarray(cv2.resize(fitted.T.copy(), (width, height)), np.uint8)
 
     def picture(self, low: Points, m_per_px: float, width: int, height: int) -> Pixels:
@@ -56,35 +49,19 @@ class Overview:
         warped = cv2.warpAffine(rows, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
         return averaged(np.asarray(warped, np.uint8), width, height)
 
-    def _level(self, level: int) -> Pixels:
-        if level not in self._levels:
-            self._levels[level] = halved(self._level(level - 1))
-        return self._levels[level]
+    @cached_property
+    def _sampled(self) -> Pixels:
+        """Of a long run, only some rows. Evenly spaced ones would beat with the frames' pitch."""
+        if self._rows <= _STRETCHED_ROWS:
+            return self._level(0)
+        numbers = np.arange(_STRETCHED_ROWS)
+        rows = (numbers + numbers * _GOLDEN % 1) * (self._rows / _STRETCHED_ROWS)
+        return laid_out(self._footprints, self._bounds, self._m_per_px, rows.astype(np.intp))
 
-    def _paint(self, footprints: Footprints, lane: list[int]) -> None:
-        """The frames of a lane differ only in how far along they lie. Each row takes the nearest."""
-        image, step_m = self._levels[0], self._m_per_px
-        lane = [lane[at] for at in np.argsort(footprints.boxes[lane, 0, 0], kind="stable").tolist()]
-        frame, (low, high) = footprints.frames[lane[0]], footprints.boxes[lane[0]]
-        left, right = np.rint((np.array([low[1], high[1]]) - self._low[1]) / step_m).astype(int)
-        length = max(math.ceil((high[0] - low[0]) / step_m), 1)
-        if right <= left:
-            return
-        along_m = low[0] + (np.arange(length) + 0.5) * step_m
-        round_m = self._low[1] + (np.arange(left, right) + 0.5) * step_m
-        pixels = footprints.survey.to_pixels(frame, np.stack(np.meshgrid(along_m, round_m, indexing="ij"), axis=-1))
-        height, width = footprints.glimpses[lane[0]].pixels.shape
-        cells = np.floor((np.nan_to_num(pixels, nan=-9) + 0.5) * (width / frame.width, height / frame.height))
-        inside = ((cells >= 0) & (cells < (width, height))).all(axis=-1)
-        joined = b"".join([footprints.glimpses[index].thumbnail for index in lane])
-        thumbnails = np.frombuffer(joined, np.uint8).reshape(len(lane), -1)
-        blocks = thumbnails.take(np.where(inside, cells @ (1, width), 0).astype(int), axis=1) * inside.view(np.uint8)
-        if any((optics := footprints.survey.manifest.config.cameras[frame.camera]).flat):
-            blocks = np.minimum(blocks * optics.gain(np.nan_to_num(pixels)).astype(np.float32), 255).astype(np.uint8)
-        starts = (footprints.boxes[lane, 0, 0] - self._low[0]) / step_m
-        rows = np.arange(max(int(starts[0]), 0), min(int(starts[-1]) + length + 1, len(image)))
-        nearest = np.searchsorted((starts[1:] + starts[:-1] + length) / 2, rows + 0.5)
-        within = np.floor(rows + 0.5 - starts[nearest]).astype(int)
-        strip = blocks.reshape(-1, right - left).take(nearest * length + within.clip(0, length - 1), axis=0)
-        strip[(within < 0) | (within >= length)] = 0
-        np.copyto(image[rows[0] : rows[-1] + 1, left:right], strip, where=strip > 0)
+    def _level(self, level: int) -> Pixels:
+        with self._lock:
+            if not self._levels:
+                self._levels.append(laid_out(self._footprints, self._bounds, self._m_per_px, np.arange(self._rows)))
+            while len(self._levels) <= level:
+                self._levels.append(halved(self._levels[-1]))
+            return self._levels[level]

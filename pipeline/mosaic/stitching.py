@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from calibration.tunnel import Points
 from pipeline.mosaic.footprints import Footprints
-from pipeline.mosaic.overview import Overview, thumbnail_m_per_px
+from pipeline.mosaic.overview import Overview
 from pipeline.mosaic.reducing import ReducedFrames, averaged, finer, level_for
+from pipeline.mosaic.thumbnails import thumbnail_m_per_px
 from pipeline.register.result import Result
 from rig.devices import Pixels
 
