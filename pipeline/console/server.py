@@ -1,6 +1,7 @@
 """The console's web server. Its loop only passes requests on: to the job, the desk's thread or the picture threads."""
 
 import asyncio
+import gc
 import socket
 import sqlite3
 import time
@@ -24,6 +25,7 @@ from starlette.staticfiles import StaticFiles
 from calibration.errors import InputError
 from pipeline.console.desk import Desk, Ruling
 from pipeline.console.guard import Guard
+from pipeline.console.joining import joined
 from pipeline.console.status import Order
 from pipeline.coverage.proof import Coverage, coverage
 from pipeline.errors import describe
@@ -35,6 +37,7 @@ Metres = Annotated[float, msgspec.Meta(ge=-1e8, le=1e8)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=2048)]
 
 _JPEG_QUALITY = 92
+_PAGE = Path(__file__).with_name("page")
 
 
 class _Status(msgspec.Struct, frozen=True):
@@ -77,8 +80,17 @@ class Server:
 
     def prepare(self, result: Path) -> None:
         """Reads what the map needs first, while the user reaches for the link."""
-        self._reading.submit(lambda: self._desk(result).register())
-        self._reading.submit(lambda: self._desk(result).mosaic().overview(1, 1))
+
+        def read() -> None:
+            gc.disable()  # nearly all that is made here is kept, so looking through it for garbage is wasted
+            try:
+                self._desk(result).register()
+                self._desk(result).mosaic().overview(1, 1)
+            finally:
+                gc.freeze()
+                gc.enable()
+
+        self._reading.submit(read)
 
     def run(self, listener: socket.socket) -> None:
         cv2.setNumThreads(1)
@@ -89,7 +101,8 @@ class Server:
         routes += [
             Route(f"/api/{each.__name__}", each, methods=["POST"]) for each in (self.order, self.rule, self.export)
         ]
-        page = Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True))
+        routes.append(Route("/main.js", _script))
+        page = Mount("/", StaticFiles(directory=_PAGE, html=True))
         failures = (InputError, msgspec.DecodeError, OSError, sqlite3.Error, Exception)
         app = Starlette(routes=[*routes, page], exception_handlers=dict.fromkeys(failures, _refusal))
         guarded = Guard(app, self._token, listener.getsockname()[1])
@@ -167,6 +180,10 @@ class Server:
             return Response(encoded, media_type="image/jpeg", headers=cost)
 
         return await _on(self._painting, encode)
+
+
+async def _script(_: Request) -> Response:
+    return Response(joined(_PAGE / "main.js"), media_type="text/javascript")
 
 
 def _coverage(folder: Path, _version: int) -> Coverage:

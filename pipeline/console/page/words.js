@@ -1,6 +1,7 @@
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const count = (number) => number.toLocaleString("en");
+/** A whole number. The first use of toLocaleString takes as long as drawing the list. */
+export const count = (number) => String(number).replace(/\B(?=(\d{3})+$)/g, ",");
 
 export function clock(hours) {
   const minutes = Math.round(hours * 60);
