@@ -64,6 +64,7 @@ class Board:
             cameras=[_camera(name, counts, alerts) for name, counts in zip(names, tally.cameras, strict=True)],
             alerts=alerts,
             finds=[close_up(defect) for defect in tally.finds.newest.values()],
+            standing=tally.finds.standing,
             remarks=remarks,
             outcome=self.outcome,
         )

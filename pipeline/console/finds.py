@@ -12,6 +12,7 @@ from rig.run.ledger import Column
 FOLLOWED = 500  # the latest severe cracks are kept up to date, and an earlier one is only known by its ID
 
 _NEWEST = 12
+_STANDING = 500
 _CLOSE_UP_M = 0.2
 _GROWTH_M = 0.05
 
@@ -22,13 +23,14 @@ class _Followed(NamedTuple):
 
 
 class Finds:
-    """One thread revises. Others may read `newest`, which is never changed in place, and look up in `severe`.
+    """One thread revises. Any may read `newest` and `standing`, which never change in place, and look up in `severe`.
 
     Its defects are an entry's brief ones.
     """
 
     def __init__(self, grades: Grades) -> None:
         self.newest: dict[str, Defect] = {}
+        self.standing: list[str] = []  # the IDs of the latest finds that still have a row
         self.severe: dict[str, Defect] = {}  # as each is now, by the ID that it had when first found severe
         self._grades = grades
         self._followed: dict[str, _Followed] = {}  # by the ID that each has now
@@ -43,6 +45,8 @@ class Finds:
             each.brief.row.id: each.brief for each in revised.entries if each.is_fresh or each.brief.row.id in newest
         }
         self.newest = dict(list(newest.items())[-_NEWEST:])
+        kept = [] if revised.whole else [name for name in self.standing if name not in gone]
+        self.standing = [*(name for name in kept if name not in self.newest), *self.newest][-_STANDING:]
         self._retired |= gone & self._followed.keys()
         severe = (each.brief for each in revised.entries if self._grades.is_severe(each.brief.row.grade))
         fresh = [defect.row for defect in severe if self._follow(defect)]

@@ -96,7 +96,10 @@ class Outcome(msgspec.Struct, frozen=True):
 
 
 class Status(msgspec.Struct, frozen=True, kw_only=True):
-    """`job` differs for each command that serves a page. `result` is set once it can be read."""
+    """`job` differs for each command that serves a page. `result` is set once it can be read.
+
+    A page shows a find for longer than it is among `finds`, but only while its ID is among `standing`.
+    """
 
     job: str
     title: str
@@ -108,6 +111,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     cameras: list[CameraStatus] = []
     alerts: list[Alert] = []
     finds: list[Find] = []
+    standing: list[str] = []
     remarks: list[str] = []
     outcome: Outcome | None = None
 

@@ -18,23 +18,27 @@ function admit(find) {
   shown.add(find.row.id);
 }
 
+function remove(name) {
+  const card = cards.get(name);
+  forget(card.firstChild);
+  URL.revokeObjectURL(card.firstChild.src);
+  card.remove();
+  cards.delete(name);
+}
+
 /** A card takes its place when its picture has come, and only then does the oldest go. */
 function settle() {
   const ready = [...cards].filter(([, card]) => isSettled(card.firstChild));
   ready.forEach(([, card]) => card.classList.toggle("pending", false));
-  for (const [name, card] of ready.slice(0, -CARDS)) {
-    forget(card.firstChild);
-    URL.revokeObjectURL(card.firstChild.src);
-    card.remove();
-    cards.delete(name);
-  }
+  ready.slice(0, -CARDS).forEach(([name]) => remove(name));
   return [...cards.values()].every((card) => isSettled(card.firstChild));
 }
 
-export function showFinds({ finds, gauges, alerts }) {
+export function showFinds({ finds, standing, gauges, alerts }) {
   write($("#finds-title"), gauges?.rows ? `New defects · ${count(gauges.rows)} in all` : "New defects");
+  [...cards.keys()].filter((name) => !standing.includes(name)).forEach(remove);
   shown = new Set(finds.map((find) => find.row.id).filter((name) => shown.has(name)));
-  const waiting = finds.filter((find) => !shown.has(find.row.id) && !cards.has(find.row.id));
+  const waiting = finds.filter(({ row }) => standing.includes(row.id) && !shown.has(row.id) && !cards.has(row.id));
   waiting.sort((a, b) => (b.row.width_mm ?? 0.5) - (a.row.width_mm ?? 0.5));
   const settled = settle();
   waiting.slice(0, Math.max(CARDS - cards.size, Number(settled))).forEach(admit);
