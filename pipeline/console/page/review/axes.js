@@ -17,10 +17,12 @@ export function drawChainage(context, view, ticks, y, free = -1) {
     const x = Math.round(view.x(at_m));
     context.fillStyle = QUIET;
     context.fillRect(x, y - 9, 1, 20);
-    if (x > free) {
+    const right = x + 5 + context.measureText(label).width;
+    // Cut short at the edge, a chainage would read as another.
+    if (x > free && right <= view.width) {
       context.fillStyle = TEXT;
       context.fillText(label, x + 5, y);
-      free = x + context.measureText(label).width + 10;
+      free = right + 5;
     }
   }
 }
@@ -40,7 +42,9 @@ function drawRings(context, view, rings) {
   const sparse = rings.length > 1 && rings[1].start_m > rings[0].end_m;
   for (const { start_m, end_m, number } of rings) {
     const [left, right] = [Math.max(view.x(start_m), LEFT_PX), Math.min(view.x(end_m), view.width)];
-    if (number !== null && left < right && left > free && (sparse || number % every === 0)) {
+    const cut = left === LEFT_PX || right === view.width;
+    const fits = !cut || right - left >= context.measureText(number).width + 4;
+    if (number !== null && fits && left > free && (sparse || number % every === 0)) {
       context.fillStyle = TEXT;
       context.fillText(number, (left + right) / 2, 37);
       free = left + (sparse ? 70 : 0);
@@ -79,7 +83,8 @@ export function drawAxes(context, view, { ticks, rings }, clock) {
   drawChainage(context, view, ticks, 13, LEFT_PX - 1);
   drawRings(context, view, rings);
   context.textAlign = "right";
-  for (const { at_m, label } of roundMarks(view, clock).filter((mark) => view.y(mark.at_m) > TOP_PX + 6)) {
+  const inView = ({ at_m }) => view.y(at_m) > TOP_PX + 6 && view.y(at_m) < view.height - 6;
+  for (const { at_m, label } of roundMarks(view, clock).filter(inView)) {
     context.fillStyle = QUIET;
     context.fillRect(LEFT_PX - 6, Math.round(view.y(at_m)), 6, 1);
     context.fillStyle = TEXT;
