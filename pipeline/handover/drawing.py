@@ -18,9 +18,9 @@ APPLICATION = "TUNNELRIG"
 
 _LAYERS = {
     "OUTLINE": 7,
-    "CHAINAGE": 8,
-    "CLOCK": 9,
-    "RINGS": 9,
+    "CHAINAGE": 7,
+    "CLOCK": 8,
+    "RINGS": 8,
     "TITLE": 7,
     "LABELS": 7,
     "REVIEW-NOTES": 7,
@@ -51,6 +51,8 @@ class _Drawing:
         document.styles.get("Standard").dxf.font = "arial.ttf"  # the default, txt.shx, has only Latin letters
         for name, colour in _LAYERS.items():
             document.layers.add(name, color=colour)
+        for name in ("CLOCK", "RINGS"):
+            document.layers.get(name).dxf.lineweight = 9  # the grid is finer than any crack
         document.layers.get("REJECTED").off()
         self._layer_of: dict[str, str] = {}
         for group in dossier.groups.values():

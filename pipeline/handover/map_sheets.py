@@ -43,6 +43,9 @@ class Atlas:
             if self._per_sheet and self._length_m <= most_strips * self._strip_m:
                 break
         self._per_sheet = max(self._per_sheet, 1)
+        # Strips share the length evenly, or the last could be a sliver on a sheet of its own.
+        count = max(math.ceil(self._length_m / self._strip_m), 1)
+        self._strip_m = min(self._strip_m, self._length_m / count + 0.001)
 
     def sheet_of(self, defect: Defect) -> int:
         return self._strips_of(defect.row.chainage_start_m, defect.row.chainage_end_m)[0] // self._per_sheet + 1

@@ -254,5 +254,11 @@ def test_a_very_long_stretch_gets_a_smaller_scale(tmp_path):
         assert Atlas(Dossier(stored)).scale == 2000
 
 
+def test_the_last_map_sheet_is_never_a_sliver(tmp_path):
+    with closing(Result.open(made_up_result(tmp_path, made_up_manifest(), [0, 25.5]))) as stored:
+        first, second = Atlas(Dossier(stored)).sheets()
+    assert second.strips[0].width_mm == pytest.approx(first.strips[0].width_mm, abs=1)
+
+
 def test_a_small_hole_is_never_rounded_away():
     assert [percent(share) for share in (1, 0.999999, 0.000001, 0)] == ["100%", "99.99%", "0.01%", "0%"]
