@@ -67,10 +67,6 @@ class Merger:
         return sum(map(len, self._listed.values()))
 
     @property
-    def frames_held(self) -> int:
-        return len(self._holding)
-
-    @property
     def is_due(self) -> bool:
         """Only a revision lets frames go. A long crack is measured less often, as each time takes longer."""
         return self._holding.added >= self._revise_at

@@ -45,7 +45,7 @@ def bit_by_bit(frames, kept_frames, every=1, manifest=MANIFEST):
     merger = Merger(manifest, lambda *key: recalled.append(key) or by_key[key], kept_frames)
     for done, frame in enumerate(frames, 1):
         merger.add(frame)
-        most = max(most, merger.frames_held)
+        most = max(most, len(merger._holding))
         if done % every == 0 or done == len(frames):
             revision = merger.revise()
             for name in revision.retired:
