@@ -20,15 +20,16 @@ class Route:
     in_front: tuple[Plate, ...]
 
     def fittings(self, region: Region) -> list[Mark]:
-        if not any(
-            cable.touches(replace(region, along_m=0, half_round_m=region.half_round_m + 0.1)) for cable in self.cables
-        ):
+        across = replace(region, along_m=0, half_round_m=region.half_round_m + 0.1)
+        if not any(cable.touches(across) for cable in self.cables):
             return []
         span_m = self.cables[0].span_m
         supports_m = [step * span_m for step in region.steps(span_m, span_m)]
+        seen_from = {at_m: replace(region, along_m=region.along_m - at_m) for at_m in supports_m}
 
         def repeat(marks: tuple[Mark, ...], places_m: list[float]) -> list[Mark]:
-            return [replace(mark, along_m=mark.along_m + at_m) for at_m in places_m for mark in marks]
+            near = ((mark, at_m) for at_m in places_m for mark in marks if mark.touches(seen_from[at_m]))
+            return [replace(mark, along_m=mark.along_m + at_m) for mark, at_m in near]
 
         # Measuring from a support nearby keeps single precision good however long the tunnel.
         cables = repeat(self.cables, supports_m[:1])
