@@ -126,6 +126,7 @@ def preflight(
 @click.option("--config", type=options.FILE, metavar="rig.toml", help="The rig.  [default: a small one]")
 @click.option("--real", multiple=True, metavar="DEVICE", help="controller, encoder, flash or a camera's name.")
 @click.option("--frames", type=options.FOLDER, metavar="RUN", help="Serve this run's frames, and not rendered ones.")
+@click.option("--model", metavar="M", help="Analyse with this preset or model.  [default: the rig's]")
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Write JUnit XML.")
 @click.option("--out", type=options.NEW_FOLDER, metavar="DIR", help="Keep each scenario's run and output here.")
 @click.option("--list", "only_list", is_flag=True, help="List the built-in scenarios.")
@@ -134,6 +135,7 @@ def hil(
     config: Path | None,
     real: tuple[str, ...],
     frames: Path | None,
+    model: str | None,
     junit: Path | None,
     out: Path | None,
     only_list: bool,
@@ -151,7 +153,7 @@ def hil(
             click.echo(f"{each.name:<22}{each.title}")
         return 0
     chosen = list(map(scenario.load_scenario, scenarios)) or scenario.usual_scenarios()
-    setup = suite.Setup((sys.executable, "-P", "-m", "pipeline"), config, frozenset(real), frames)
+    setup = suite.Setup((sys.executable, "-P", "-m", "pipeline"), config, frozenset(real), frames, model)
     outcomes = []
     for outcome in suite.run_suite(chosen, setup, out):
         click.echo(str(outcome))

@@ -125,7 +125,8 @@ class _Trial:
         return Outcome(scenario.name, time.monotonic() - self._began, figures, self._failures, output)
 
     def _start(self, *arguments: str) -> None:
-        common = ("--config", self._bench.config_path, "--out", self._folder)
+        common: list[str | Path] = ["--config", self._bench.config_path, "--out", self._folder]
+        common += ["--model", self._setup.model] if self._setup.model else []
         self._command: Command = Command(
             [*self._setup.command, *arguments, *common], self._folder / "output.txt", self._scenario.hide_gpu
         )

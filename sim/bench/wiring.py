@@ -38,6 +38,7 @@ class Setup(msgspec.Struct, frozen=True):
     config: Path | None = None
     real: frozenset[str] = frozenset()
     frames: Path | None = None
+    model: str | None = None
 
 
 class Served(msgspec.Struct, frozen=True):

@@ -9,9 +9,12 @@ import pytest
 from rig.events import Marker, SerialBytes
 from rig.run.reader import Run
 from sim.bench.scenario import usual_scenarios
-from tests.command import refusal, rows, tunnelrig
+from tests.command import refusal, rows, summary, tunnelrig
 
 VIKY = Path(genicam.__file__).with_name("viky.cti")
+QUICK = ("--model", "linenet")  # it starts in a fraction of the live preset's time
+# These scenarios bear on the models, so they keep the live preset.
+ANALYSED = ["clean-run", "analysis-crash", "poor-pictures", "no-gpu", "preflight-go", "preflight-host"]
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="the bench's cameras need a C compiler")
 
@@ -21,12 +24,15 @@ def scenario(tmp_path, text):
     return tmp_path / "mine.toml"
 
 
-@needs_compiler
-def test_every_built_in_scenario_passes(tmp_path):
-    names = [each.name for each in usual_scenarios() if each.job != "ramp"]
-    tunnelrig("hil", *names, "--junit", tmp_path / "hil.xml", "--out", tmp_path / "out")
+def assert_pass(tmp_path, names, *options):
+    tunnelrig("hil", *names, *options, "--junit", tmp_path / "hil.xml", "--out", tmp_path / "out")
     cases = ElementTree.parse(tmp_path / "hil.xml").findall(".//testcase")
     assert [(case.get("name"), case.find("failure")) for case in cases] == [(name, None) for name in names]
+
+
+@needs_compiler
+def test_the_built_in_scenarios_of_analysis_pass(tmp_path):
+    assert_pass(tmp_path, ANALYSED)
     run = Run(tmp_path / "out" / "clean-run" / "run")
     markers = [event for event in run.events if isinstance(event, Marker)]
     assert [marker.text for marker in markers] == ["", "K1+004.2", "wet patch"]
@@ -35,6 +41,13 @@ def test_every_built_in_scenario_passes(tmp_path):
     assert {record.sent for record in telemetry if isinstance(record, SerialBytes)} == {True, False}
     tunnelrig("replay", run.path, "--out", tmp_path / "again")
     assert rows(tmp_path / "again" / "register.csv") == rows(run.path.with_name("result") / "register.csv") != []
+
+
+@needs_compiler
+def test_every_other_built_in_scenario_passes(tmp_path):
+    names = [each.name for each in usual_scenarios() if each.job != "ramp" and each.name not in ANALYSED]
+    assert_pass(tmp_path, names, *QUICK)
+    assert summary(tmp_path / "out" / "overspeed" / "result")["model"] == "linenet"
     logged = json.loads((tmp_path / "out" / "preflight-override" / "rig.preflight.jsonl").read_text())
     assert (logged["go"], logged["override"]) == (True, "condensation, which will clear")
 
@@ -51,7 +64,7 @@ def test_eight_full_size_cameras_are_recorded_bit_for_bit(tmp_path):
 def test_a_scenario_fails_on_whatever_it_did_not_expect(tmp_path):
     text = 'speed = [[0, 20], [2, 20]]\nfault = [{ kind = "unplug", device = "cam1", at_s = 0.5 }]\n'
     text += '[expect]\nalarms = ["overspeed"]\nsays = ["all is well"]'
-    output = tunnelrig("hil", scenario(tmp_path, text), "--junit", tmp_path / "hil.xml", status=1).stdout
+    output = tunnelrig("hil", scenario(tmp_path, text), *QUICK, "--junit", tmp_path / "hil.xml", status=1).stdout
     for failure in ("unexpected alarm camera_lost cam1", "overspeed was never raised", "cam1 has", "never said"):
         assert failure in output
     assert ElementTree.parse(tmp_path / "hil.xml").find("testsuite").get("failures") == "1"
@@ -61,7 +74,7 @@ def test_a_scenario_fails_on_whatever_it_did_not_expect(tmp_path):
 def test_a_ramp_names_what_limits_it(tmp_path):
     text = 'job = "ramp"\nspeed = [[0, 10], [1, 10], [1.1, 40], [2, 40]]\ncamera.cam2.max_rate_hz = 8\n'
     text += "rig.all_cameras = { width = 64, height = 34 }\nrig.camera = [{}, {}]"
-    output = tunnelrig("hil", scenario(tmp_path, text)).stdout
+    output = tunnelrig("hil", scenario(tmp_path, text), *QUICK).stdout
     assert "loss-free at 10 km/h (7 frames/s); limited by the cameras' frame rate" in output
 
 
@@ -73,7 +86,7 @@ def test_a_camera_that_we_did_not_write_joins_emulated_ones(tmp_path):
     text = "speed = [[0, 5], [3, 5]]\n[expect]\nuncertain = 99\nlost.cam1 = [0, 3]\npoor.cam1 = [0, 9]\n"
     text += 'may_alarm = ["image_dark", "image_blurred", "image_glare", "camera_underrun", "disk_low"]'
     arguments = ("--config", tmp_path / "rig.toml", "--real", "cam1", "--out", tmp_path / "out")
-    tunnelrig("hil", scenario(tmp_path, text), *arguments)
+    tunnelrig("hil", scenario(tmp_path, text), *QUICK, *arguments)
     run = Run(tmp_path / "out" / "mine" / "run")
     assert run.manifest.config.cameras[0].producer == str(VIKY)
     assert len(run.frames(0)) >= 3
