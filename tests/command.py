@@ -1,12 +1,17 @@
 """Calls the `tunnelrig` command as a user does."""
 
 import csv
+import io
 import json
+import os
 import subprocess
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
+import pytest
 from click.testing import CliRunner
 
 from pipeline.cli import main
@@ -40,7 +45,25 @@ def here(*arguments):
 
 def refusal(*arguments, status=2):
     """The error message of a command that must fail."""
-    lines = tunnelrig(*arguments, status=status).stderr.splitlines()
+    return _error(tunnelrig(*arguments, status=status).stderr)
+
+
+def refusal_here(*arguments):
+    """As `refusal`, for a command that would spend seconds on importing what this process already has."""
+    with (
+        mock.patch.object(sys, "argv", ["tunnelrig", *map(str, arguments)]),
+        mock.patch.dict(os.environ),
+        redirect_stdout(io.StringIO()),
+        redirect_stderr(io.StringIO()) as said,
+        pytest.raises(SystemExit) as ended,
+    ):
+        main.main()
+    assert ended.value.code == 2, said.getvalue()
+    return _error(said.getvalue())
+
+
+def _error(stderr):
+    lines = stderr.splitlines()
     errors = [index for index, line in enumerate(lines) if line.startswith("Error: ")]
     assert len(lines[errors[0] :]) <= 2
     return lines[errors[0]]

@@ -9,7 +9,7 @@ from rig.calibration_file import calibrated
 from rig.config import load_config
 from rig.run.reader import Run
 from tests import boards
-from tests.command import refusal, tunnelrig
+from tests.command import refusal_here, tunnelrig
 from tests.true_rig import as_built, errors_mm, write_rig
 
 RIG = "[all_cameras]\nwidth = 640\nheight = 340\n[[camera]]\n[[camera]]\n"
@@ -83,5 +83,5 @@ def test_a_calibrated_flash_lights_the_sides_as_it_does_the_middle(site, tmp_pat
 def test_a_refusal_writes_nothing(site, arguments, message, monkeypatch):
     monkeypatch.chdir(site)
     before = sorted(site.iterdir())
-    assert message in refusal("calibrate", *arguments.split())
+    assert message in refusal_here("calibrate", *arguments.split())
     assert (sorted(site.iterdir()), (site / "rig.toml").read_text()) == (before, RIG)

@@ -12,9 +12,10 @@ from safetensors.torch import save_file
 
 from models.manifest import load_model, model_folder
 from models.networks.tutor import Tutor
+from models.training.history import History
 from models.training.job import TrainingJob
 from models.training.syllabus import jobs
-from tests.command import here, refusal, tunnelrig
+from tests.command import here, refusal_here, tunnelrig
 from tests.concrete import write_walls
 
 RECIPE = """
@@ -33,6 +34,19 @@ SMALL = '[network]\nkind = "linenet"\nwidths = [16, 16]\ndown = [0, 1]\nup = [1]
 @pytest.fixture(scope="module")
 def walls(tmp_path_factory):
     return write_walls(tmp_path_factory.mktemp("data") / "walls", train=9, val=3)
+
+
+@pytest.fixture(autouse=True)
+def quick_gate(monkeypatch):
+    """The walls are too small to be scanned through the gate, so fitting it well would change no score."""
+    monkeypatch.setattr("models.training.cracks.course._GATE_BATCHES", 4)
+
+
+@pytest.fixture
+def quick_checkpoints(monkeypatch):
+    """With no curves and rough INT8 ranges. Each takes longer than the training, and another test checks both."""
+    monkeypatch.setattr("models.training.cracks.course._CALIBRATION_BATCHES", 2)
+    monkeypatch.setattr(History, "_draw", lambda _: None)
 
 
 def recipe(folder, more=SMALL, steps=200, rate=0.01):
@@ -66,14 +80,16 @@ def test_exporting_without_data_keeps_a_box_models_thresholds(tmp_path):
     assert load_model(str(tmp_path)).manifest.class_thresholds == load_model("yolox-context").manifest.class_thresholds
 
 
+@pytest.mark.usefixtures("quick_checkpoints")
 def test_fine_tuning_starts_from_the_shipped_weights(walls, tmp_path):
     path = recipe(tmp_path, "", steps=2, rate=1e-5)
     here("model", "train", path, "--data", walls, "--from", "linenet", "--out", tmp_path / "mine")
     assert json.loads((tmp_path / "mine" / "manifest.json").read_text())["scores"]["walls/val"]["line_f1"] > 0.9
     arguments = ("--data", walls, "--from", "linenet", "--out", tmp_path / "other")
-    assert "doesn't fit the recipe" in refusal("model", "train", recipe(tmp_path), *arguments)
+    assert "doesn't fit the recipe" in refusal_here("model", "train", recipe(tmp_path), *arguments)
 
 
+@pytest.mark.usefixtures("quick_checkpoints")
 def test_pretraining_comes_first_unless_there_are_weights_to_start_from(walls, tmp_path):
     path = recipe(tmp_path, SMALL + "[pretraining]\nsteps = 100\nlearning_rate = 0.01\n", steps=2, rate=1e-6)
     here("model", "train", path, "--data", walls, "--out", tmp_path / "mine")
@@ -82,6 +98,7 @@ def test_pretraining_comes_first_unless_there_are_weights_to_start_from(walls, t
     assert not (tmp_path / "other" / "pretraining").exists()
 
 
+@pytest.mark.usefixtures("quick_checkpoints")
 def test_a_tutor_is_trained_first_and_teaches_from_images_with_no_labels(walls, tmp_path):
     shutil.copytree(walls / "train", tmp_path / "bare" / "train")
     text = RECIPE.format(steps=100, rate=0.01).replace(
@@ -92,16 +109,17 @@ def test_a_tutor_is_trained_first_and_teaches_from_images_with_no_labels(walls, 
     (taught := tmp_path / "taught.toml").write_text(text + SMALL + tutor)
     data = ("--data", walls, "--data", tmp_path)
     arguments = ("model", "train", taught, *data, "--out", tmp_path / "taught")
-    assert "'resnet' is in no --data folder" in refusal(*arguments)
+    assert "'resnet' is in no --data folder" in refusal_here(*arguments)
     (tmp_path / "resnet").mkdir()
     save_file({"conv1.weight": torch.zeros(64, 3, 7, 7)}, weights := tmp_path / "resnet" / "model.safetensors")
-    assert "is of another network" in refusal(*arguments)
+    assert "is of another network" in refusal_here(*arguments)
     save_file(Tutor([16], [0], [], 18).resnet.state_dict() | {"conv1.weight": torch.randn(64, 3, 7, 7) / 12}, weights)
     here(*arguments)
     assert line_f1(walls, tmp_path / "taught", tmp_path / "scores") > 0.8
-    assert "needs a tutor" in refusal("model", "train", alone, *data, "--out", tmp_path / "alone")
+    assert "needs a tutor" in refusal_here("model", "train", alone, *data, "--out", tmp_path / "alone")
 
 
+@pytest.mark.usefixtures("quick_checkpoints")
 def test_a_self_taught_model_needs_a_start_and_keeps_it_as_its_teacher_when_resumed(walls, tmp_path):
     def interrupt(_):
         raise KeyboardInterrupt
@@ -109,7 +127,7 @@ def test_a_self_taught_model_needs_a_start_and_keeps_it_as_its_teacher_when_resu
     text = RECIPE.format(steps=4, rate=0.001).replace("checkpoint_steps = 100", "checkpoint_steps = 2")
     (path := tmp_path / "recipe.toml").write_text(text + "self_taught = true\n")
     arguments = ("model", "train", path, "--data", walls, "--out", tmp_path / "mine")
-    assert "self_taught needs weights to start from" in refusal(*arguments)
+    assert "self_taught needs weights to start from" in refusal_here(*arguments)
     with pytest.raises(KeyboardInterrupt):
         next(jobs(path, [walls], tmp_path / "mine", model_folder("linenet"))).run(interrupt)
     here(*arguments)
@@ -128,9 +146,10 @@ def test_a_judge_is_trained_and_works_only_in_a_preset(walls, tmp_path):
     here("model", "train", tmp_path / "recipe.toml", "--data", walls, "--out", tmp_path / "mine")
     (tmp_path / "preset.toml").write_text('cracks = ["linenet"]\njudge = "mine"\n')
     assert line_f1(walls, tmp_path / "preset.toml", tmp_path / "scores") > 0.9
-    assert "Name both in a preset" in refusal("model", "evaluate", walls, "--model", tmp_path / "mine")
+    assert "Name both in a preset" in refusal_here("model", "evaluate", walls, "--model", tmp_path / "mine")
 
 
+@pytest.mark.usefixtures("quick_checkpoints")
 def test_two_stage_training_keeps_the_first_stages_model(walls, tmp_path):
     path = recipe(tmp_path, 'stage_one_steps = 3\n[network]\nkind = "dta-unet"\nwidth = 2\n', steps=5)
     steps = []
@@ -146,7 +165,9 @@ def test_a_checkpoint_cannot_run_code(walls, tmp_path):
             return open, (str(tmp_path / "ran"), "w")
 
     (tmp_path / "checkpoint.pt").write_bytes(pickle.dumps(Payload(), protocol=2))
-    assert "holds more than weights" in refusal("model", "train", recipe(tmp_path), "--data", walls, "--out", tmp_path)
+    assert "holds more than weights" in refusal_here(
+        "model", "train", recipe(tmp_path), "--data", walls, "--out", tmp_path
+    )
     assert not (tmp_path / "ran").exists()
 
 
@@ -174,7 +195,7 @@ def test_someone_elses_onnx_model_is_scored_from_its_manifest(walls, tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     assert 0.8 < line_f1(walls, tmp_path, tmp_path / "scores") <= 1
     (tmp_path / "manifest.json").write_text(json.dumps(manifest | {"tiling": {}}))
-    assert "Correct its manifest" in refusal("model", "evaluate", walls, "--model", tmp_path, "--out", tmp_path)
+    assert "Correct its manifest" in refusal_here("model", "evaluate", walls, "--model", tmp_path, "--out", tmp_path)
 
 
 def test_the_worst_cases_show_what_was_missed(walls, tmp_path):
