@@ -1,4 +1,6 @@
+import fcntl
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -37,14 +39,31 @@ def shared_data():
 
 @pytest.fixture(scope="session")
 def small_rig(tmp_path_factory):
+    """Four cameras."""
     path = tmp_path_factory.mktemp("rig") / "rig.toml"
-    path.write_text(SMALL_RIG)
+    path.write_text("camera = [{}, {}, {}, {}]" + SMALL_RIG)
     return path
 
 
 @pytest.fixture(scope="session")
-def small_demo(tmp_path_factory, small_rig):
+def made_once(tmp_path_factory):
+    """Gives each worker its own copy of the folder that `fill` filled for the first to ask for that name."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def copy(name, fill):
+        with (shared / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (made := shared / f"{name}.made").exists():
+                fill(draft := tmp_path_factory.mktemp(name))
+                draft.rename(made)
+        return shutil.copytree(made, tmp_path_factory.mktemp(name), dirs_exist_ok=True)
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def small_demo(made_once, small_rig):
     """A demo of 16 triggers on the small rig. Copy it before changing it."""
-    out = tmp_path_factory.mktemp("demo")
-    tunnelrig("demo", "--config", small_rig, "--length", 12, "--seed", 3, "--out", out)
-    return out
+    options = ("--config", small_rig, "--length", 12, "--seed", 3)
+    return made_once("demo", lambda out: tunnelrig("demo", *options, "--out", out))

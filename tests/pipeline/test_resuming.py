@@ -21,7 +21,7 @@ def killed(small_demo, tmp_path_factory):
         wait_for(lambda: analysed(result))
         os.kill(worker(process, "publish"), signal.SIGSTOP)  # so that it can't finish, however slow we are
         assert "Another tunnelrig is writing" in refusal("replay", small_demo / "run", "--out", result)
-        wait_for(lambda: analysed(result) >= 100)
+        wait_for(lambda: analysed(result) >= 50)
         os.killpg(process.pid, signal.SIGKILL)
     with closing(sqlite3.connect(result / "result.sqlite")) as database, database:
         for table in ("observations", "glimpses", "landmarks"):
@@ -40,7 +40,7 @@ def test_only_the_frames_not_yet_stored_are_analysed_and_the_end_is_the_same(kil
     stored, before = analysed(result), written(result)
     done = tunnelrig("replay", small_demo / "run", "--out", result)
     assert f"Resuming: {stored} frames are already analysed" in done.stdout + done.stderr
-    assert f"128 analysed ({stored} of them earlier)" in done.stdout
+    assert f"64 analysed ({stored} of them earlier)" in done.stdout
     assert before < written(result)
     assert outcome(result) == outcome(small_demo / "result")
 
@@ -50,10 +50,10 @@ def test_frames_that_have_since_been_damaged_or_lost_leave_the_register(killed, 
     for segment in run.glob("camera*/00000[12].mcap"):
         segment.unlink()
     (run / "camera02" / "000000.mcap").unlink()
-    with (run / "camera05" / "000000.mcap").open("r+b") as file:
+    with (run / "camera04" / "000000.mcap").open("r+b") as file:
         file.seek(5000)
         file.write(b"rot")
-    assert "(41 of them earlier)" in tunnelrig("replay", run, "--out", result).stdout
+    assert "(17 of them earlier)" in tunnelrig("replay", run, "--out", result).stdout
     resumed = outcome(result)
     # Now it is finished, so it is analysed afresh.
     assert "earlier" not in tunnelrig("replay", run, "--out", result).stdout
@@ -62,7 +62,7 @@ def test_frames_that_have_since_been_damaged_or_lost_leave_the_register(killed, 
 
 def test_another_models_work_is_not_taken_over(killed, small_demo, tmp_path):
     run, result = shutil.copytree(small_demo / "run", tmp_path / "run"), shutil.copytree(killed, tmp_path / "result")
-    for segment in run.glob("camera0[2-8]/*.mcap"):
+    for segment in run.glob("camera0[2-4]/*.mcap"):
         segment.unlink()
     done = tunnelrig("replay", run, "--out", result, "--model", "linenet")
     assert not re.search("Resuming|earlier", done.stdout + done.stderr)

@@ -12,7 +12,7 @@ from tests.command import tunnelrig
 def test_replay_and_detect_find_the_same_cracks_in_the_same_frames(small_demo, tmp_path):
     run, replayed = Run(small_demo / "run"), {}
     with closing(Result.open(small_demo / "result")) as result:
-        for observation in result.observations([0, 1, 2]):
+        for observation in result.observations(list(range(6))):
             frame = observation.frame
             name, stored = f"{frame.trigger.number}-{frame.camera}.bmp", run.find(frame.camera, frame.trigger.number)
             cv2.imwrite(str(tmp_path / name), run.read(stored, np.empty(frame.width * frame.height, np.uint8)))

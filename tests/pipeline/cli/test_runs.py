@@ -49,16 +49,16 @@ def test_a_jpeg_run_gives_the_same_register_live_and_replayed(small_rig, tmp_pat
 def test_a_damaged_run_is_named_by_verify_and_the_rest_is_replayed(small_demo, tmp_path):
     run = shutil.copytree(small_demo / "run", tmp_path / "run")
     (run / "camera02" / "000001.mcap").unlink()
-    with (run / "camera05" / "000000.mcap").open("r+b") as file:
+    with (run / "camera04" / "000000.mcap").open("r+b") as file:
         file.seek(5000)
         file.write(b"rot")
     before = {path: path.stat().st_mtime_ns for path in run.rglob("*")}
     output = tunnelrig("verify", run, status=1).stdout
     assert "cam2: 6 frames from K12+304.500 to K12+308.250: missing from disk" in output
-    assert "cam5: 1 frame at K12+300.000: damaged on disk, in camera05/000000.mcap" in output
+    assert "cam4: 1 frame at K12+300.000: damaged on disk, in camera04/000000.mcap" in output
     assert "is damaged" in tunnelrig("replay", run, "--out", tmp_path / "result").stderr
     counts = summary(tmp_path / "result")
-    assert (counts["frames_analysed"], counts["frames_lost"], len(counts["gaps"])) == (121, 7, 2)
+    assert (counts["frames_analysed"], counts["frames_lost"], len(counts["gaps"])) == (57, 7, 2)
     assert before == {path: path.stat().st_mtime_ns for path in run.rglob("*")}
 
 
@@ -101,7 +101,7 @@ def test_a_users_own_modules_in_the_current_folder_are_not_taken_for_ours(small_
     for name in ("models", "rig", "pipeline"):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('shadowed')")
     tunnelrig("replay", small_demo / "run", "--out", "result", cwd=tmp_path)
-    assert summary(tmp_path / "result")["frames_analysed"] == 128
+    assert summary(tmp_path / "result")["frames_analysed"] == 64
 
 
 @pytest.mark.parametrize(

@@ -38,13 +38,15 @@ def starts_m(demo):
     return {row["id"]: float(row["chainage_start_m"]) for row in rows(demo / "result" / "register.csv")}
 
 
-@pytest.fixture(scope="module")
-def slipping(tmp_path_factory):
-    out = tmp_path_factory.mktemp("slipping")
+def slip(out):
     rig, true = written(out / "rig.toml", RIG), written(out / "true.toml", RIG + "[wheel]\ndiameter_mm = 201\n")
     options = ["--config", rig, "--true-config", true, "--journey", written(out / "journey.toml", JOURNEY)]
     assert "Slip from K12+303.0" in tunnelrig("demo", *options, "--length", 9.2, "--seed", 4, "--out", out).stderr
-    return out
+
+
+@pytest.fixture(scope="module")
+def slipping(made_once):
+    return made_once("slipping", slip)
 
 
 @pytest.fixture

@@ -35,8 +35,8 @@ def test_analysis_that_falls_behind_catches_up_from_disk(small_demo, tmp_path):
     detectors = [pid for pid, title in descendants(process.pid).items() if "detect" in title]
     for pid in detectors:
         os.kill(pid, signal.SIGSTOP)
-    assert analysed(tmp_path) < 128
-    wait_for(lambda: "128 of 128 frames" in process.stdout.readline())
+    assert analysed(tmp_path) < 64
+    wait_for(lambda: "64 of 64 frames" in process.stdout.readline())
     for pid in detectors:
         os.kill(pid, signal.SIGCONT)
     finish(process)
@@ -45,20 +45,20 @@ def test_analysis_that_falls_behind_catches_up_from_disk(small_demo, tmp_path):
 
 @pytest.mark.parametrize(
     "titles",
-    [["detect-1"], ["sync", "source-3", "record-5", "log"], ["match", "store", "locate", "merge", "publish"]],
+    [["detect-1"], ["sync", "source-3", "record-4", "log"], ["match", "store", "locate", "merge", "publish"]],
     ids=" ".join,
 )
 def test_killing_workers_mid_run_loses_no_frame_and_changes_no_row(small_demo, small_rig, tmp_path, titles):
     process = start("demo", "--config", small_rig, "--length", 12, "--seed", 3, "--out", tmp_path)
     pids = [worker(process, title) for title in titles]
-    wait_for(lambda: analysed(tmp_path / "result") >= 20)
+    wait_for(lambda: analysed(tmp_path / "result") >= 10)
     for pid in pids:
         os.kill(pid, signal.SIGKILL)
     output = finish(process)
     assert all(f"{title} was restarted" in output for title in titles)
     assert register(tmp_path / "result") == register(small_demo / "result")
-    assert summary(tmp_path / "result")["frames_analysed"] == 128
-    assert "128 frames whole + 0 lost" in tunnelrig("verify", tmp_path / "run").stdout
+    assert summary(tmp_path / "result")["frames_analysed"] == 64
+    assert "64 frames whole + 0 lost" in tunnelrig("verify", tmp_path / "run").stdout
 
 
 def test_killing_the_fork_server_replaces_every_worker_and_changes_no_row(small_demo, tmp_path):
@@ -66,7 +66,7 @@ def test_killing_the_fork_server_replaces_every_worker_and_changes_no_row(small_
     wait_for(lambda: analysed(tmp_path))
     (server,) = (pid for pid, title in descendants(process.pid).items() if "multiprocessing.forkserver" in title)
     os.kill(server, signal.SIGKILL)
-    assert "source-8 was restarted" in finish(process)
+    assert "source-4 was restarted" in finish(process)
     assert register(tmp_path) == register(small_demo / "result")
 
 
@@ -126,7 +126,7 @@ def test_a_second_ctrl_c_still_leaves_a_whole_run(small_rig, tmp_path, command):
 
 def test_killing_the_supervisor_leaves_no_process_and_every_frame_so_far(small_rig, tmp_path):
     process = start("demo", "--config", small_rig, "--length", 2000, "--out", tmp_path)
-    seen = wait_for(lambda: (count := analysed(tmp_path / "result")) >= 20 and count)
+    seen = wait_for(lambda: (count := analysed(tmp_path / "result")) >= 10 and count)
     family = descendants(process.pid)
     process.kill()
     process.communicate(timeout=60)

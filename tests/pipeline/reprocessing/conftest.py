@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from tests.command import COMMAND, tunnelrig, wait_for
+from tests.command import COMMAND, SMALL_RIG, tunnelrig, wait_for
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -64,10 +64,11 @@ def empty_site(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def night(tmp_path_factory, small_rig):
+def night(tmp_path_factory):
     """`run` has 3 triggers, in two segments for each of 8 cameras, and `result` is its replay."""
     out = tmp_path_factory.mktemp("night")
+    (rig := out / "rig.toml").write_text(SMALL_RIG)
     where = ("--seed", 3, "--start", "K12+309", "--length", 2.2)
-    tunnelrig("simulate", "--config", small_rig, *where, "--segment-frames", 2, "--out", out / "run")
+    tunnelrig("simulate", "--config", rig, *where, "--segment-frames", 2, "--out", out / "run")
     tunnelrig("replay", out / "run", "--out", out / "result")
     return out
