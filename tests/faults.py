@@ -7,6 +7,7 @@ import sqlite3
 import struct
 import zlib
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -23,6 +24,7 @@ from tests.command import summary
 TRIGGERS = [Trigger(number, number * 1194, number * 10**8) for number in range(6)]
 
 
+@cache
 def pixels(camera, number):
     return np.random.default_rng([camera, number]).integers(100, 120, (70, 9), np.uint8)
 
