@@ -75,8 +75,12 @@ def _follow(job: TrainingJob) -> None:
     checkpoints: deque[Checkpoint] = deque()
 
     def status() -> str:
+        nonlocal began
         step, steps = job.trainer.step, job.recipe.steps
-        left_s = (time.monotonic() - began) / max(step - first, 1) * (steps - step)
+        if step == first:
+            began = time.monotonic()
+            return "Reading the images"
+        left_s = (time.monotonic() - began) / (step - first) * (steps - step)
         return f"Step {step} of {steps}, {duration(left_s)} left"
 
     def notices() -> Iterator[str]:

@@ -1,7 +1,10 @@
 """Training crops: where they are cut, and how they are varied."""
 
 import math
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,7 +71,9 @@ class Crops:
         self._pictures: list[Picture] = []
         weights = []
         for source, folder in zip(recipe.sets, folders, strict=True):
-            pictures = [Picture(example, source, recipe.thinnest_px) for example in source.examples(folder, "train")]
+            read = partial(Picture, source=source, thinnest_px=recipe.thinnest_px)
+            with ThreadPoolExecutor(os.process_cpu_count()) as pool:
+                pictures = list(pool.map(read, source.examples(folder, "train")))
             sides = np.sqrt([picture.image.size for picture in pictures])
             weights.append(sides / sides.sum() * source.weight)
             self._pictures += pictures
