@@ -22,18 +22,26 @@ def steps(length):
     return [*range(length // 2), *range(length * 2 // 5, length)]
 
 
+def cpu_s(samples):
+    return sum(its[-1].cpu_s for its in samples.values())
+
+
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
-    """The samples, by command and length, and each length's replayed register."""
+    """The samples, by command and length, and each length's replayed register. A short command's are a median's."""
     samples, registers = defaultdict(dict), {}
     for length in LENGTHS:
         folder = tmp_path_factory.mktemp("ten-times")
         run, result = endless_run(folder / "run", steps(length)), folder / "result"
         samples["replay"][length] = metered("replay", run, "--out", result, "--model", "linenet", every_s=0.1)[1]
         registers[length] = rows(result / "register.csv"), summary(result)
-        samples["verify"][length] = metered("verify", run)[1]
-        samples["relocate --start"][length] = metered("relocate", result, "--start", f"{START_M + 0.01} m")[1]
-        samples["relocate --wheel"][length] = metered("relocate", result, "--wheel", 200.01)[1]
+        nudges = [0.01, 0.02] * 2 + [0.01] if length <= USUAL else [0.01]  # each differs from the last, so has work
+        for command, tries in {
+            "verify": [("verify", run) for _ in nudges],
+            "relocate --start": [("relocate", result, "--start", f"{START_M + nudge} m") for nudge in nudges],
+            "relocate --wheel": [("relocate", result, "--wheel", 200 + nudge) for nudge in nudges],
+        }.items():
+            samples[command][length] = sorted((metered(*each)[1] for each in tries), key=cpu_s)[len(tries) // 2]
     return samples, registers
 
 
@@ -52,9 +60,7 @@ def test_each_crack_is_found_in_its_place_all_the_way(measured):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_time_grows_in_proportion(measured, command):
-    least_s, usual_s, long_s = (
-        sum(its[-1].cpu_s for its in measured[0][command][length].values()) for length in LENGTHS
-    )
+    least_s, usual_s, long_s = (cpu_s(measured[0][command][length]) for length in LENGTHS)
     print(f"{command}: {least_s:.1f}, {usual_s:.1f} and {long_s:.1f} s of processor time")
     assert long_s - least_s < 13 * max(usual_s - least_s, 0.3)  # starting up varies by that much
 
