@@ -1,4 +1,4 @@
-// Asks for the status twice a second, for ever. That is all there is to reconnecting.
+// Asks for the status again and again, for ever. That is all there is to reconnecting.
 
 import { get } from "./api.js";
 import { showCoverage } from "./coverage.js";
@@ -13,7 +13,8 @@ import { showTiles, wantsTiles } from "./live/tiles.js";
 import { showReview } from "./review/review.js";
 
 const POLL_MS = 500;
-const IDLE_POLL_MS = 2000;
+// While a job runs every answer is drawn, and a cab screen takes that time from analysis.
+const SLOWER_POLL_MS = { running: 1000, ended: 2000, viewing: 2000 };
 const PATIENCE_MS = 4000;
 const PHASES = {
   waiting: ["Not recording", "warn"],
@@ -114,7 +115,7 @@ async function poll() {
       toast(`This page failed to update: ${error.message}. Reload it.`);
       reportError(error);
     }
-    await sleep(["ended", "viewing"].includes(status?.phase) ? IDLE_POLL_MS : POLL_MS);
+    await sleep(SLOWER_POLL_MS[status?.phase] ?? POLL_MS);
   }
 }
 
