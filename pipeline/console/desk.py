@@ -38,6 +38,7 @@ class Extent(msgspec.Struct, frozen=True):
     low: list[float]
     high: list[float]
     m_per_px: float
+    rough_m_per_px: float
     clock: list[axes.Tick]
     ticks: list[axes.Tick]
 
@@ -98,7 +99,8 @@ class Desk:
         mosaic = self.mosaic()
         survey, (low, high) = mosaic.footprints.survey, mosaic.footprints.bounds.tolist()
         ticks = axes.chainage_ticks(survey, low[0], high[0], (high[0] - low[0]) / 8)
-        return Extent(low, high, mosaic.m_per_px, axes.clock_ticks(survey, low[1], high[1], minutes=5), ticks)
+        clock = axes.clock_ticks(survey, low[1], high[1], minutes=5)
+        return Extent(low, high, mosaic.m_per_px, mosaic.rough_m_per_px, clock, ticks)
 
     def window(self, start_m: float, end_m: float, ticks: int) -> Window:
         """Where there are too many defects to draw whole, the page draws dots."""

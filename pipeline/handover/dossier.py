@@ -22,7 +22,7 @@ UNGRADED = "Crack, not graded"
 
 _MOST_FINDINGS = 4
 _GRADE_COLOURS = ("#4c9f70", "#b5a300", "#f08c00")
-_SEVERE_COLOURS = ("#e03131", "#9c1458")
+_SEVERE_COLOURS = ("#e03131", "#d6249f")
 _OTHER_COLOURS = {UNGRADED: "#495057", "Seepage": "#1c7ed6", "Spalling": "#7048e8"}
 
 

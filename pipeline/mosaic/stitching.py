@@ -48,6 +48,11 @@ class Mosaic:
         frames = self.footprints.frames
         return self.footprints.survey.view(min(frames[:64], key=lambda f: f.camera)).m_per_px if frames else 0.001
 
+    @property
+    def rough_m_per_px(self) -> float:
+        """A scale at which pictures come at once, as no frame is read."""
+        return thumbnail_m_per_px(self.footprints) if self.footprints.frames else self.m_per_px
+
     def picture(self, low: Points, m_per_px: float, width: int, height: int, tile: bool = False) -> Pixels:
         """`low` is the lining point at the top left corner.
 
@@ -56,7 +61,7 @@ class Mosaic:
         low = np.asarray(low, float)
         if not len(self.footprints.boxes):
             return np.zeros((height, width), np.uint8)
-        if m_per_px * _THUMBNAIL_ZOOM > thumbnail_m_per_px(self.footprints):
+        if m_per_px * _THUMBNAIL_ZOOM > self.rough_m_per_px:
             return self._far().picture(low, m_per_px, width, height)
         reduction = m_per_px / self.m_per_px
         size, extent_m = finer(width, height, reduction), np.array([width, height]) * m_per_px

@@ -19,7 +19,7 @@ export async function loadViewer() {
   }
 }
 
-function tileSource({ low, high, m_per_px }) {
+function tileSource({ low, high }, m_per_px) {
   const [width, height] = [0, 1].map((axis) => Math.ceil((high[axis] - low[axis]) / m_per_px));
   const maxLevel = Math.max(Math.ceil(Math.log2(Math.max(width, height) / TILE_PX)), 0);
   const getTileUrl = (level, column, row) => {
@@ -76,11 +76,9 @@ export class Chart {
 
   async load(extent) {
     const before = this.#extent && this.#view();
-    const source = tileSource(extent);
     this.#viewer.world.removeAll();
-    await new Promise((success, error) => {
-      this.#viewer.addTiledImage({ tileSource: source, width: source.width * extent.m_per_px, success, error });
-    });
+    // The rough picture lies underneath, and shows while the frames are being read.
+    await Promise.all([extent.rough_m_per_px, extent.m_per_px].map((scale) => this.#add(extent, scale)));
     this.#extent = extent;
     this.#asked = "";
     if (before) {
@@ -88,6 +86,13 @@ export class Chart {
     } else {
       this.allRound(extent.low[0]);
     }
+  }
+
+  #add(extent, mPerPx) {
+    const source = tileSource(extent, mPerPx);
+    return new Promise((success, error) => {
+      this.#viewer.addTiledImage({ tileSource: source, width: source.width * mPerPx, success, error });
+    });
   }
 
   /** The whole height of the map, as near that place along it as leaves no empty end in view. */
