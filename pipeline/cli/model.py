@@ -1,7 +1,6 @@
 """The commands that list, train, score and export models."""
 
 import importlib.util
-import time
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -69,19 +68,15 @@ def train(recipe: str, data: tuple[Path, ...], out: Path, start_from: str | None
 
 def _follow(job: TrainingJob) -> None:
     from models.datasets.sets import ONE_PHOTOGRAPH
-    from pipeline.cli.progress import duration, showing
+    from pipeline.cli.progress import Forecast, showing
 
-    first, began = job.trainer.step, time.monotonic()
+    first, steps = job.trainer.step, job.recipe.steps
+    forecast = Forecast(first, steps)
     checkpoints: deque[Checkpoint] = deque()
 
     def status() -> str:
-        nonlocal began
-        step, steps = job.trainer.step, job.recipe.steps
-        if step == first:
-            began = time.monotonic()
-            return "Reading the images"
-        left_s = (time.monotonic() - began) / (step - first) * (steps - step)
-        return f"Step {step} of {steps}, {duration(left_s)} left"
+        step = job.trainer.step
+        return f"Step {step} of {steps}{forecast.left(step)}" if step > first else "Reading the images"
 
     def notices() -> Iterator[str]:
         while checkpoints:

@@ -34,17 +34,30 @@ def showing(status: Callable[[], str], notices: Callable[[], Iterable[str]] = tu
 def counting(action: str, total: int, unit: str) -> Iterator[Callable[[], None]]:
     """Yields the function to call as each one is done."""
     done: list[None] = []
-    began = time.monotonic()
-
-    def status() -> str:
-        left_s = (time.monotonic() - began) / max(len(done), 1) * (total - len(done))
-        return f"{action} {len(done)} of {total} {unit}" + (f", {duration(left_s)} left" if done else "")
-
-    with showing(status):
+    forecast = Forecast(0, total)
+    with showing(lambda: f"{action} {len(done)} of {total} {unit}{forecast.left(len(done))}"):
         yield lambda: done.append(None)
 
 
-def duration(seconds: float) -> str:
+class Forecast:
+    """It goes by the pace since something was first seen done, as getting ready can take far longer than a piece."""
+
+    def __init__(self, first: int, total: int) -> None:
+        self._first = first
+        self._total = total
+        self._since: tuple[int, float] | None = None
+
+    def left(self, done: int) -> str:
+        """Words to add to a count, once there is a pace."""
+        if self._since is None and done > self._first:
+            self._since = done, time.monotonic()
+        if self._since is None or done == self._since[0]:
+            return ""
+        piece_s = (time.monotonic() - self._since[1]) / (done - self._since[0])
+        return f", {_duration(piece_s * (self._total - done))} left"
+
+
+def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
 
 
