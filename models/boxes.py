@@ -1,5 +1,7 @@
 """Runs a network that boxes cracks, damage and fittings on a shrunken image."""
 
+from collections.abc import Mapping
+
 import cv2
 import msgspec
 import numpy as np
@@ -63,11 +65,15 @@ def boxes_in(
     likeliest, confidences = cells[:, 4:].argmax(axis=1), cells[:, 4:].max(axis=1)
     found = []
     for index, kind in enumerate(manifest.classes):
-        least = manifest.class_thresholds.get(kind, DEFAULT_THRESHOLD) if threshold is None else threshold
+        least = threshold_for(kind, manifest.class_thresholds) if threshold is None else threshold
         near = np.flatnonzero(solid & (likeliest == index) & (confidences >= least * _NEARLY_AS_SURE))
         order = near[np.argsort(-confidences[near])[:_MOST_CANDIDATES]]
         found += _merge(kind, corners[order], confidences[order], least)
     return sorted(found, key=lambda box: -box.confidence)
+
+
+def threshold_for(kind: str, thresholds: Mapping[str, float]) -> float:
+    return thresholds.get(kind, DEFAULT_THRESHOLD)
 
 
 def shrink(image: Grey, max_px: int, multiple: int = 1) -> Grey:

@@ -8,9 +8,9 @@ import click
 import msgspec
 
 from models.analyser import Analyser
-from models.boxes import DEFAULT_THRESHOLD, Box, BoxFinder
+from models.boxes import Box, BoxFinder, threshold_for
 from models.datasets import Example, examples, labelled_sets
-from models.datasets.names import CLASSES, Kind
+from models.datasets.names import Kind
 from models.images import Grey
 from models.manifest import Model, Scores
 from models.presets import Preset
@@ -58,17 +58,17 @@ def _score_boxes(
     from models.training.boxes.scores import Outcome, summarise, try_out
 
     names = (example.image.name for example in labelled)
-    thresholds = dict.fromkeys(CLASSES, DEFAULT_THRESHOLD) | model.manifest.class_thresholds
+    thresholds = model.manifest.class_thresholds
 
     def on_picture(picture: Picture, outcomes: Mapping[Kind, Outcome]) -> None:
         found = [
             Box(kind, confidence, tuple(corners))
             for kind, each in outcomes.items()
             for corners, confidence in zip(each.boxes.tolist(), each.confidences, strict=True)
-            if confidence >= thresholds[kind]
+            if confidence >= threshold_for(kind, thresholds)
         ]
         labels = [Box(thing.kind, 1, thing.box_px) for thing in picture.things]
-        errors = sum(each.errors(thresholds[kind]) for kind, each in outcomes.items())
+        errors = sum(each.errors(threshold_for(kind, thresholds)) for kind, each in outcomes.items())
         worst.add_boxes(next(names), picture.image, labels, found, errors)
         advance()
 

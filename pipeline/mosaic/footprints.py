@@ -9,6 +9,8 @@ from pipeline.coverage.glimpses import Glimpse
 from pipeline.register.result import Result
 from rig.events import Frame
 
+Indices = NDArray[np.intp]
+
 _BORDER = np.stack(np.meshgrid(*[np.linspace(0, 1, 5)] * 2), axis=-1).reshape(-1, 2)
 
 
@@ -22,7 +24,7 @@ class Footprints:
         self.boxes: Points = np.empty((0, 2, 2))
         self.turn_m = 0.0 if survey.manifest.mm_per_px else survey.manifest.config.tunnel.circumference_m
         self._lanes: dict[tuple[bool, int, int, int, float], int] = {}
-        self._lane_of: NDArray[np.intp] = np.empty(0, np.intp)
+        self._lane_of: Indices = np.empty(0, np.intp)
         self._last_row = 0
         self.catch_up(result)
 
@@ -45,7 +47,7 @@ class Footprints:
         self._lane_of = np.concatenate([self._lane_of, lane_of])
         self.boxes = np.concatenate([self.boxes, self._boxes(frames, lane_of)])
 
-    def lanes(self) -> list[NDArray[np.intp]]:
+    def lanes(self) -> list[Indices]:
         """The indices of frames that differ only in how far along they lie. Lanes of poor frames come first."""
         count = len(self.boxes)
         lanes = (np.flatnonzero(self._lane_of[:count] == lane) for _, lane in sorted(self._lanes.copy().items()))
@@ -68,14 +70,14 @@ class Footprints:
             found += [(index, np.array([0.0, turns_m])) for index in near[across].tolist()]
         return found
 
-    def _sort_into_lanes(self, frames: list[Frame], glimpses: list[Glimpse]) -> NDArray[np.intp]:
+    def _sort_into_lanes(self, frames: list[Frame], glimpses: list[Glimpse]) -> Indices:
         keys = (
             (glimpse.quality.flaw(None) is None, frame.camera, frame.width, frame.height, frame.shift_m[1])
             for frame, glimpse in zip(frames, glimpses, strict=True)
         )
         return np.array([self._lanes.setdefault(key, len(self._lanes)) for key in keys], np.intp)
 
-    def _boxes(self, frames: list[Frame], lane_of: NDArray[np.intp]) -> Points:
+    def _boxes(self, frames: list[Frame], lane_of: Indices) -> Points:
         """One frame of each lane is projected for all."""
         survey = self.survey
         triggers = {frame.trigger.number: frame.trigger for frame in frames}

@@ -3,13 +3,10 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibration.tunnel import Points
-from pipeline.mosaic.footprints import Footprints
+from pipeline.mosaic.footprints import Footprints, Indices
 from rig.devices import Pixels
-
-Indices = NDArray[np.intp]
 
 
 def thumbnail_m_per_px(footprints: Footprints) -> float:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from models.boxes import DEFAULT_THRESHOLD, BoxFinder, Corners, areas, shared_areas
+from models.boxes import DEFAULT_THRESHOLD, BoxFinder, Corners, areas, shared_areas, threshold_for
 from models.datasets.names import CLASSES, Kind
 from models.training.boxes.albums import Album, Picture
 
@@ -68,7 +68,7 @@ def summarise(outcomes: Outcomes, thresholds: Mapping[str, float]) -> dict[str, 
     scores = ap50_by_class(outcomes)
     for kind, each in outcomes.items():
         found, strays = _pooled(each)
-        threshold = thresholds.get(kind, DEFAULT_THRESHOLD)
+        threshold = threshold_for(kind, thresholds)
         if len(found):
             scores[f"{kind}_found"] = round(float(np.mean(found >= threshold)), 3)
         scores[f"{kind}_strays"] = int(np.sum(strays >= threshold))
