@@ -10,7 +10,7 @@ from models.strips import CELL_ROWS, WIDTH, Strips, cut_strips
 from models.tracing import Candidates
 
 _ROWS = 1024
-# A path this long and this sure is passed over. Shorter ones include pen strokes that the crack model is sure of.
+# A candidate this long and this sure is passed over. Shorter ones include pen strokes that the crack model is sure of.
 _PLAIN_PX, _PLAIN_LOGIT = 600, 4.0
 
 
@@ -22,11 +22,13 @@ class Judge:
     def logits(self, image: Grey, candidates: Candidates) -> NDArray[np.float32]:
         """For each of their points, the mean of its logit and the judge's."""
         lengths, logits = np.array(candidates.lengths, int), candidates.logits.copy()
-        owners = np.repeat(np.arange(len(lengths)), lengths)
-        doubtful = (lengths <= _PLAIN_PX) | (np.bincount(owners, logits, len(lengths)) <= _PLAIN_LOGIT * lengths)
+        of_path = np.repeat(np.arange(len(candidates.arms)), candidates.arms)
+        of_point = np.repeat(of_path, lengths)
+        whole_px = np.bincount(of_point)
+        doubtful = (whole_px <= _PLAIN_PX) | (np.bincount(of_point, logits) <= _PLAIN_LOGIT * whole_px)
         if doubtful.any():
-            judged = doubtful[owners]
-            strips = cut_strips(image, candidates.points[judged], lengths[doubtful].tolist())
+            judged = doubtful[of_point]
+            strips = cut_strips(image, candidates.points[judged], lengths[doubtful[of_path]].tolist())
             logits[judged] = (logits[judged] + self._verdicts(strips)) / 2
         return logits
 

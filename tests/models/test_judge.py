@@ -27,6 +27,15 @@ def test_a_crack_is_confirmed_and_a_ruled_line_and_bare_concrete_are_doubted():
     assert max(on_ruled, on_bare) < -0.5
 
 
+def test_a_long_and_sure_crack_is_passed_over_though_each_of_its_arms_is_short():
+    image = cracked(600, 1500)[0]
+    stub = np.array([(30, 30), (430, 40)])
+    fork = [np.array([(700, 300), end]) for end in [(300, 290), (1100, 150), (1100, 450)]]
+    on_stub, *on_fork = judged(image, [stub, *fork], logit=5.0)
+    assert on_stub < 3
+    assert on_fork == [5.0] * 3
+
+
 def test_an_image_with_no_candidate_is_no_trouble():
     none, model = np.empty(0, np.intp), load_model("verdict")
     found = Candidates(Marks(none, none, np.empty(0, np.float32), (9, 9)))
