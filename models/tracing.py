@@ -16,6 +16,7 @@ from models.skeleton import Skeleton
 _LEAST_PX = 10
 _SPUR_PX = 10  # a shorter side branch is a bump in the mask's outline
 _TOLERANCE_PX = 1.0  # straightens the pixel staircase, which would add up to 8% to a length
+_NOTCH = (np.hypot(*np.mgrid[-2:3, -2:3]) < 2.5).astype(np.uint8)
 
 
 class Crack(msgspec.Struct, frozen=True):
@@ -62,14 +63,17 @@ def trace(candidates: Candidates, logits: NDArray[np.float32], decision: Decisio
 
 
 def draw_mask(marks: Marks, cracks: list[Crack]) -> Grey:
-    """255 on the full width of those cracks, and 0 elsewhere."""
+    """255 on the full width of those cracks, and 0 elsewhere.
+
+    The notches and pinholes that a network's cells leave are filled, as each would give the mask a false branch.
+    """
     mask = np.zeros(marks.shape, np.uint8)
     ys, xs = marks.ys, marks.xs
     mask[ys, xs] = 1
     for crack in cracks:
         cv2.floodFill(mask, None, crack.paths[0][0], (255,), flags=8)
     mask[ys, xs] = np.where(mask[ys, xs] == 255, 255, 0)
-    return mask
+    return np.asarray(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _NOTCH), np.uint8)
 
 
 def _connected(paths: list[list[int]]) -> list[list[list[int]]]:

@@ -52,6 +52,14 @@ def test_a_faint_line_must_be_long_to_count():
     assert np.array_equal(draw_mask(faint, [crack]), drawn([(10, 50), (290, 50)]) * 255)
 
 
+def test_a_mask_has_no_pinhole_and_keeps_a_line_of_one_pixel():
+    whole = drawn([(10, 50), (290, 50)], thickness=9) | drawn([(10, 150), (290, 170)], thickness=1)
+    pitted = whole.copy()
+    pitted[49:51, 100:102] = 0
+    marks = logits(pitted)
+    assert np.array_equal(draw_mask(marks, traced(marks, Decision())), whole * 255)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_thinning_keeps_the_topology_and_paths_visit_every_pixel(seed):
     noise = np.random.default_rng(seed).random((60, 70), np.float32)
