@@ -16,6 +16,8 @@ LOGIT_STEP = 1 / 16
 _INPUT_STEP = 1 / 128  # a step of 1 would be optimised away, and the first convolution left in floating point
 # A wider range makes the steps too coarse for faint cracks, and a narrower one clips strong cracks.
 _HEADROOM, _PERCENTILE = 1.6, 99.99
+# Without VNNI, OpenVINO halves the weights that meet a signed input, as the image is. Even ones lose nothing by that.
+_STEM_GRAIN = 2
 
 Activations = dict[str, NDArray[np.float32]]
 
@@ -50,9 +52,8 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
             add("DequantizeLinear", node.input[0], node.output[0], _INPUT_STEP)
             continue
         if node.op_type == "Conv":
-            name = node.input[1]
-            step = np.maximum(np.abs(weights[name]).max(axis=(1, 2, 3)), 1e-8) / 127
-            levels = rounded(weights[name] / step[:, None, None, None], [each[node.input[0]] for each in seen])
+            name, inputs = node.input[1], [each[node.input[0]] for each in seen]
+            levels, step = _in_steps(weights[name], inputs, _STEM_GRAIN if node in stems else 1)
             graph.initializer.remove(next(tensor for tensor in graph.initializer if tensor.name == name))
             graph.initializer.append(numpy_helper.from_array(levels, f"{name}.int8"))
             add("DequantizeLinear", f"{name}.int8", name, step, axis=0)
@@ -74,6 +75,15 @@ def quantise(source: onnx.ModelProto, batches: Iterable[NDArray[np.int8]]) -> on
 def calibrate(source: onnx.ModelProto, tensors: set[str], batches: Iterable[NDArray[np.int8]]) -> dict[str, float]:
     """The size of one level for each of those activations."""
     return _steps(_activations(source, tensors, batches))
+
+
+def _in_steps(
+    kernel: NDArray[np.float32], inputs: list[NDArray[np.float32]], grain: int
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Its levels, each a multiple of `grain`, and each channel's step."""
+    most = 127 // grain
+    step = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)), 1e-8) / most
+    return rounded(kernel / step[:, None, None, None], inputs, most) * np.int8(grain), step / grain
 
 
 def _stems(nodes: list[onnx.NodeProto], image: str) -> list[onnx.NodeProto]:

@@ -13,8 +13,11 @@ _WINDOWS = 4000  # from each input
 _DAMPING = 0.01
 
 
-def rounded(levels: NDArray[np.float32], inputs: Sequence[NDArray[np.float32]]) -> NDArray[np.int8]:
-    """`levels` is the kernel in units of its steps. `inputs` are typical ones, as (1, channels, height, width)."""
+def rounded(levels: NDArray[np.float32], inputs: Sequence[NDArray[np.float32]], most: int) -> NDArray[np.int8]:
+    """`levels` is the kernel in units of its steps, and none ends up further than `most` from zero.
+
+    `inputs` are typical ones, as (1, channels, height, width).
+    """
     random, patches = np.random.default_rng(0), []
     for (each,) in inputs:
         padded = np.pad(each, [(0, 0), *((side // 2,) * 2 for side in levels.shape[2:])])
@@ -26,6 +29,6 @@ def rounded(levels: NDArray[np.float32], inputs: Sequence[NDArray[np.float32]]) 
     passed_on = np.linalg.cholesky(np.linalg.inv(products + damping * np.eye(levels[0].size)), upper=True)
     weights = levels.reshape(len(levels), -1).astype(float)
     for index, shares in enumerate(passed_on):
-        error = weights[:, index] - np.rint(weights[:, index]).clip(-127, 127)
+        error = weights[:, index] - np.rint(weights[:, index]).clip(-most, most)
         weights -= np.outer(error, shares / shares[index])
-    return np.asarray(np.rint(weights), np.int8).reshape(levels.shape)
+    return np.asarray(np.rint(weights).clip(-most, most), np.int8).reshape(levels.shape)

@@ -1,6 +1,7 @@
 """Ten times the usual length and number of defects takes ten times as long, and hardly any more memory."""
 
 from collections import defaultdict
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from tests.large_result import START_M
 USUAL = 84 * PERIOD  # triggers: a kilometre
 LENGTHS = (PERIOD, USUAL, 10 * USUAL)  # the first shows what starting up costs
 COMMANDS = ("replay", "verify", "relocate --start", "relocate --wheel")
+NUDGES = (0.01, 0.02, 0.03)  # each differs from the last, so `relocate` has work
 # Of memory for each trigger: any worker, and the process that ends the job or relocates.
 GROWTH_BYTES = defaultdict(lambda: 300, main=800)
 
@@ -28,20 +30,26 @@ def cpu_s(samples):
 
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
-    """The samples, by command and length, and each length's replayed register. A short command's are a median's."""
-    samples, registers = defaultdict(dict), {}
+    """The samples, by command and length, and each length's replayed register.
+
+    The machine's speed wanders, so the lengths take turns at each quick command, and its median try is kept.
+    """
+    tries, registers, folders = defaultdict(list), {}, {}
     for length in LENGTHS:
-        folder = tmp_path_factory.mktemp("ten-times")
+        folders[length] = folder = tmp_path_factory.mktemp("ten-times")
         run, result = endless_run(folder / "run", steps(length)), folder / "result"
-        samples["replay"][length] = metered("replay", run, "--out", result, "--model", "linenet", every_s=0.1)[1]
+        tries["replay", length].append(metered("replay", run, "--out", result, "--model", "linenet", every_s=0.1)[1])
         registers[length] = rows(result / "register.csv"), summary(result)
-        nudges = [0.01, 0.02] * 2 + [0.01] if length <= USUAL else [0.01]  # each differs from the last, so has work
-        for command, tries in {
-            "verify": [("verify", run) for _ in nudges],
-            "relocate --start": [("relocate", result, "--start", f"{START_M + nudge} m") for nudge in nudges],
-            "relocate --wheel": [("relocate", result, "--wheel", 200 + nudge) for nudge in nudges],
+    for nudge, (length, folder) in product(NUDGES, folders.items()):
+        for command, arguments in {
+            "verify": ("verify", folder / "run"),
+            "relocate --start": ("relocate", folder / "result", "--start", f"{START_M + nudge} m"),
+            "relocate --wheel": ("relocate", folder / "result", "--wheel", 200 + nudge),
         }.items():
-            samples[command][length] = sorted((metered(*each)[1] for each in tries), key=cpu_s)[len(tries) // 2]
+            tries[command, length].append(metered(*arguments)[1])
+    samples = defaultdict(dict)
+    for (command, length), each in tries.items():
+        samples[command][length] = sorted(each, key=cpu_s)[len(each) // 2]
     return samples, registers
 
 

@@ -14,11 +14,11 @@ def test_on_smooth_inputs_the_output_errs_far_less_than_with_plain_rounding():
     def error(kernel):
         return torch.conv2d(torch.from_numpy(unseen), torch.from_numpy(kernel - levels)).square().mean().sqrt()
 
-    chosen = rounded(levels, [shown])
+    chosen = rounded(levels, [shown], 127)
     assert chosen.min() >= -127
     assert error(chosen) < 0.4 * error(np.rint(levels))
 
 
 def test_a_layer_that_is_never_excited_is_rounded_plainly():
     levels = np.linspace(-127, 127, 36, dtype=np.float32).reshape(2, 2, 3, 3)
-    assert (rounded(levels, [np.zeros((1, 2, 2, 2), np.float32)]) == np.rint(levels)).all()
+    assert (rounded(levels, [np.zeros((1, 2, 2, 2), np.float32)], 127) == np.rint(levels)).all()

@@ -73,6 +73,9 @@ def test_training_resumes_learns_and_exports_int8_as_good_as_fp32(walls, tmp_pat
     int8, fp32 = (line_f1(walls, tmp_path / name, tmp_path / "scores") for name in ("mine", "fp32"))
     assert int8 > 0.9
     assert int8 == pytest.approx(fp32, abs=0.01)
+    stored = onnx.load(tmp_path / "mine" / "model.onnx").graph.initializer
+    stem = next(each for each in stored if each.name.endswith(".int8"))
+    assert not (numpy_helper.to_array(stem) % 2).any()  # or a processor without VNNI rounds them again
 
 
 def test_exporting_without_data_keeps_a_box_models_thresholds(tmp_path):
