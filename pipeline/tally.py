@@ -44,8 +44,8 @@ class Tally:
         self.speed_kmh = 0.0
         self.losses = Setbacks()
         self.flaws = Setbacks()
-        self.pace_kmh = 0.0  # how fast the triggers come, which for a replay is all the speed that there is
-        self.recorded_count = 0  # the encoder count of the latest frame
+        self.pace_kmh = 0.0  # how fast the frames come, which for a replay is all the speed that there is
+        self.recorded_count = 0  # the encoder count of the leading camera's frame, as those of a replay drift apart
         self.stopped = False
         self.written_bytes = 0
         self.cameras = [CameraTally() for _ in manifest.config.cameras]
@@ -55,6 +55,7 @@ class Tally:
         self.backends: set[str] = set()
         self.failures: list[str] = []
         self.notices = Notices()
+        self._leading = -1
         self._paces: deque[tuple[float, int]] = deque(maxlen=24)
         self._motion: deque[Motion] = deque(maxlen=6)
         self._first_s = self._last_s = 0.0
@@ -69,7 +70,8 @@ class Tally:
                 self.recorded += 1
                 self.uncertain += message.frame.uncertain
                 self.cameras[message.frame.camera].last_recorded = message.frame.trigger.number
-                self.recorded_count = message.frame.trigger.count
+                if message.frame.trigger.number > self._leading:
+                    self._lead(message.frame.trigger)
             case Written():
                 self.written_bytes += message.size_bytes
                 self.cameras[message.frame.camera].size_bytes = message.size_bytes
@@ -132,10 +134,12 @@ class Tally:
         return self.count + self.manifest.config.wheel.counts(self.speed_kmh / 3.6 * since_s)
 
     def _trigger(self, trigger: Trigger) -> None:
-        now_s = time.monotonic()
-        self._first_s = self._first_s or now_s
+        self._first_s = self._first_s or time.monotonic()
         self.triggers = trigger.number + 1
         self.count = self.count if self._motion else trigger.count
+
+    def _lead(self, trigger: Trigger) -> None:
+        self._leading, self.recorded_count, now_s = trigger.number, trigger.count, time.monotonic()
         self._paces.append((now_s, trigger.count))
         then_s, count = self._paces[0]
         if now_s - then_s > 0.2:  # the first few come all at once

@@ -99,11 +99,12 @@ class Board:
         limit = None if manifest.mm_per_px else self._limit_from(len(tally.rates))
         behind_m = max(tally.recorded - tally.analysed, 0) / len(config.cameras) * config.trigger.pitch_m
         count = tally.count if plan.live else tally.recorded_count  # otherwise the triggers run ahead of the frames
+        speed_kmh, is_over = (tally.speed_kmh, tally.stopped) if plan.live else (tally.pace_kmh, bool(self.outcome))
         return Gauges(
             chainage=self._survey.write(manifest.metres(count)),
             direction=manifest.direction,
             travelled_m=count * config.wheel.m_per_count,
-            speed_kmh=0.0 if tally.stopped else tally.speed_kmh if plan.live else tally.pace_kmh,
+            speed_kmh=0.0 if is_over else speed_kmh,
             safe_kmh=limit.kmh if limit else None,
             limited_by=limit.cause if limit else "",
             frames=tally.recorded,
